@@ -4,13 +4,12 @@ import type { CallPart } from '../records/parts.ts';
 interface CallDelta {
   index?: number | null;
   id?: string | null;
-  function: { name?: string | null; arguments?: string | object | null };
+  function?: { name?: string | null; arguments?: string | object | null } | null;
   extra_content?: unknown;
 }
 
 /** Some servers send the arguments as an object, where the protocol has its JSON text. */
-const inputOf = ({ function: { arguments: given } }: CallDelta): string =>
-  typeof given === 'string' ? given : given ? JSON.stringify(given) : '';
+const inputOf = (given: unknown): string => (typeof given === 'string' ? given : given ? JSON.stringify(given) : '');
 
 interface Detail {
   type?: string;
@@ -36,7 +35,8 @@ function isWholeJson(text: string): boolean {
 }
 
 /** Some servers repeat the id or the name on every fragment, and some give each call the same id. */
-function startsAnother(open: CallPart, { id, function: { name } }: CallDelta, input: string): boolean {
+function startsAnother(open: CallPart, { id, function: fragment }: CallDelta, input: string): boolean {
+  const name = fragment?.name;
   if (!name || !open.tool) return false;
   if (name !== open.tool || (id && open.id && id !== open.id)) return true;
   return (!input || input.trimStart().startsWith('{')) && isWholeJson(open.input);
@@ -58,12 +58,12 @@ export class ChatDeltas {
   add(delta: ChatDelta): void {
     if (delta.reasoning_content) this.reasoningField = 'reasoning_content';
     for (const detail of delta.reasoning_details ?? []) this.addDetail(detail);
-    for (const call of delta.tool_calls ?? []) this.addCall({ ...call, function: call.function ?? {} });
+    for (const call of delta.tool_calls ?? []) this.addCall(call);
   }
 
   private addCall(delta: CallDelta): void {
     const { index, id, function: fragment, extra_content } = delta;
-    const input = inputOf(delta);
+    const input = inputOf(fragment?.arguments);
     const indexed = typeof index === 'number';
     const open = indexed
       ? this.byIndex.get(index)
@@ -73,10 +73,10 @@ export class ChatDeltas {
     if (call !== open) {
       this.started.push(call);
       if (indexed) this.byIndex.set(index, call);
-      if (open && open.tool === fragment.name && (!id || id === open.id)) this.echoes.add(call);
+      if (open && open.tool === fragment?.name && (!id || id === open.id)) this.echoes.add(call);
     }
     call.id ||= id ?? '';
-    call.tool ||= fragment.name ?? '';
+    call.tool ||= fragment?.name ?? '';
     call.input += input;
     if (extra_content) call.signed = { chat: { extra_content } };
   }

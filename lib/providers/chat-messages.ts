@@ -7,8 +7,9 @@ import type {
 } from 'openai/resources/chat/completions';
 import type { ReplyPart } from '../records/parts.ts';
 import type { Prompt } from './dialect.ts';
-import { dataUrl, group, itemEncoder, messageList, withFirst } from './encoding.ts';
+import { dataUrl, group, itemEncoder, json, messageList, withFirst } from './encoding.ts';
 import type { InlineImage } from './exchange.ts';
+import { memoizeLatest } from './memoize.ts';
 
 const USER = group({ role: 'user', content: [] } satisfies ChatCompletionUserMessageParam);
 
@@ -57,6 +58,10 @@ const contentParts = itemEncoder((message): ChatCompletionContentPart[] =>
   message.role === 'user' ? [{ type: 'text', text: message.text }, ...(message.inline ?? []).map(imagePart)] : [],
 );
 
+const systemMessage = memoizeLatest((content: string) =>
+  json({ role: 'system', content } satisfies ChatCompletionMessageParam),
+);
+
 export function chatMessages({ system, history }: Prompt): Buffer[] {
   const isUser = (index: number): boolean => history[index]?.role === 'user';
   // Many chat templates refuse two user messages in a row, so a run of them becomes one with several parts.
@@ -68,5 +73,5 @@ export function chatMessages({ system, history }: Prompt): Buffer[] {
     groupOf: (_, index) => (inParts(index) ? USER : undefined),
     itemsOf: (message, index) => (inParts(index) ? contentParts : wholeMessage)(message),
   });
-  return system ? withFirst({ role: 'system', content: system } satisfies ChatCompletionMessageParam, list) : list;
+  return system ? withFirst(systemMessage(system), list) : list;
 }

@@ -15,7 +15,7 @@ export interface WireRequest {
   /** Follows the provider's base URL, and may have a query. */
   path: string;
   headers?: Record<string, string>;
-  body: Buffer;
+  body: readonly Buffer[];
 }
 
 /** What a response's stream held, however far it got. */

@@ -1,6 +1,7 @@
 /** Which efforts each model family accepts. */
 import { EFFORTS, type Effort } from '../records/effort.ts';
 import type { Model } from './exchange.ts';
+import { memoizeLatest } from './memoize.ts';
 
 export type Level = Exclude<Effort, 'auto'>;
 
@@ -36,10 +37,14 @@ const FAMILIES: [RegExp, readonly Level[]][] = [
   [/^gemini-/, COMMON_LEVELS],
 ];
 
+const familyOf = memoizeLatest((modelId) => {
+  const name = modelId.slice(modelId.lastIndexOf('/') + 1);
+  return FAMILIES.find(([family]) => family.test(name)) ?? null;
+});
+
 /** Undefined for a family that we do not know. A gateway's `maker/` prefix is ignored. */
 export function levelsOf(modelId: string): readonly Level[] | undefined {
-  const name = modelId.slice(modelId.lastIndexOf('/') + 1);
-  return FAMILIES.find(([family]) => family.test(name))?.[1];
+  return familyOf(modelId)?.[1];
 }
 
 /** Undefined means send none. A tie goes upwards, so that asking for a little reasoning never turns it off. */

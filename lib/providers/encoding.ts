@@ -6,7 +6,10 @@ import type { InlineImage, PromptMessage, ToolDefinition } from './exchange.ts';
 import { memoize } from './memoize.ts';
 
 const COMMA = Buffer.from(',');
+const END_OF_LIST = Buffer.from(']');
+const END_OF_OBJECT = Buffer.from('}');
 const END_OF_GROUP = Buffer.from(']}');
+const BLOCK_PIECES = 64;
 
 export const json = (value: unknown): Buffer => Buffer.from(JSON.stringify(value));
 
@@ -45,23 +48,45 @@ export function toolEncoder(toWire: (tool: ToolDefinition) => object): (tools: r
   const encode = memoize((tool: ToolDefinition) =>
     json(toWire({ ...tool, description: tool.description.toWellFormed() })),
   );
-  return (tools) => tools.flatMap((tool, index) => (index > 0 ? [COMMA, encode(tool)] : [encode(tool)]));
+  return memoize((tools) => tools.flatMap((tool, index) => (index > 0 ? [COMMA, encode(tool)] : [encode(tool)])));
 }
 
-export const withFirst = (first: object, list: Buffer[]): Buffer[] => [json(first), COMMA, ...list];
+export const withFirst = (first: Buffer, list: Buffer[]): Buffer[] => [first, COMMA].concat(list);
 
 /** Puts a list into one wire message of the group. An empty list stays empty. */
 export const inGroup = (opening: Buffer, list: Buffer[]): Buffer[] =>
   list.length > 0 ? [opening, ...list, END_OF_GROUP] : list;
 
-/** One JSON object, from `fields` and from `lists` that are already encoded. An empty list is left out. */
-export function requestBody(fields: object, lists: Record<string, Buffer[]>): Buffer {
-  let pieces: Buffer[] = [json(fields).subarray(0, -1)];
+const blocks = new WeakMap<Buffer, { pieces: Buffer[]; bytes: Buffer }>();
+
+/** The pieces in one buffer. That is kept for as long as the longest of them, which stands in no other block. */
+function blockOf(pieces: Buffer[]): Buffer {
+  const key = pieces.reduce((longest, piece) => (piece.length > longest.length ? piece : longest));
+  const known = blocks.get(key);
+  if (known?.pieces.every((piece, at) => piece === pieces[at])) return known.bytes;
+  const bytes = Buffer.concat(pieces);
+  blocks.set(key, { pieces, bytes });
+  return bytes;
+}
+
+/**
+ * One JSON object in a few buffers, from `fields` and from `lists` that are already encoded. An empty list is left out.
+ * A long list is cut into blocks that stay the same from step to step, so only its end is copied again.
+ */
+export function requestBody(fields: object, lists: Record<string, Buffer[]>): Buffer[] {
+  const body: Buffer[] = [];
+  const loose = [json(fields).subarray(0, -1)];
   for (const [name, list] of Object.entries(lists)) {
-    if (list.length > 0) pieces = pieces.concat(Buffer.from(`,"${name}":[`), list, Buffer.from(']'));
+    if (list.length === 0) continue;
+    loose.push(Buffer.from(`,"${name}":[`));
+    let at = 0;
+    for (; at + BLOCK_PIECES <= list.length; at += BLOCK_PIECES) {
+      if (at === 0) body.push(Buffer.concat(loose.splice(0)));
+      body.push(blockOf(list.slice(at, at + BLOCK_PIECES)));
+    }
+    loose.push(...list.slice(at), END_OF_LIST);
   }
-  pieces.push(Buffer.from('}'));
-  return Buffer.concat(pieces);
+  return [...body, Buffer.concat([...loose, END_OF_OBJECT])];
 }
 
 /** The fields that the server takes. */

@@ -10,3 +10,18 @@ export function memoize<Key extends object, Value>(compute: (key: Key) => Value)
     return value;
   };
 }
+
+const TEXTS_KEPT = 16;
+
+/** Caches by value, for the few texts that were new most lately. `compute` must not return undefined. */
+export function memoizeLatest<Value>(compute: (text: string) => Value): (text: string) => Value {
+  const values = new Map<string, Value>();
+  return (text) => {
+    const known = values.get(text);
+    if (known !== undefined) return known;
+    const value = compute(text);
+    if (values.size === TEXTS_KEPT) values.delete(values.keys().next().value as string);
+    values.set(text, value);
+    return value;
+  };
+}

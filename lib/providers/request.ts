@@ -3,8 +3,9 @@ import { type Complaint, complaintIn, malformedCallIn, windowIn } from './compla
 import type { Dialect, Prompt, Streamed, WireRequest } from './dialect.ts';
 import { endpoint } from './endpoint.ts';
 import { readEventStream } from './event-stream.ts';
-import type { Failure, ModelRequest, Protocol, Reply } from './exchange.ts';
+import type { Failure, ModelRequest, Protocol, Provider, Reply } from './exchange.ts';
 import { classifyComplaint, failure, quote } from './failure.ts';
+import { memoize, memoizeLatest } from './memoize.ts';
 import { type Sender, type SendResult, sendMended } from './mending.ts';
 import { serviceOf } from './services.ts';
 import { Transfer } from './transfer.ts';
@@ -28,6 +29,9 @@ export async function preload(protocol: Protocol): Promise<void> {
   await load(protocol);
 }
 
+const hasWebAddress = memoize(({ baseUrl }: Provider) => isWebAddress(baseUrl));
+const endpointsOf = memoize((provider: Provider) => memoizeLatest((path) => endpoint(provider, path)));
+
 function checkSetUp({ model: { provider }, env }: ModelRequest): Failure | undefined {
   const problem = setUpProblem(provider, env, 'try again');
   if (problem) return failure('rejected', problem);
@@ -35,7 +39,7 @@ function checkSetUp({ model: { provider }, env }: ModelRequest): Failure | undef
     const holder = keyVariableInUse(provider, env) ?? 'The stored key';
     return failure('rejected', `${holder} holds a character that no key has. Copy the key again.`);
   }
-  if (!isWebAddress(provider.baseUrl)) {
+  if (!hasWebAddress(provider)) {
     return failure('rejected', `providers.${provider.name}.base_url must be an http:// or https:// URL.`);
   }
   return undefined;
@@ -57,7 +61,7 @@ function headersFor(
     ...serviceOf(provider).headers?.(key, cacheKey),
     ...provider.headers,
     'anthropic-beta': betas.join(','),
-    'content-length': String(wire.body.length),
+    'content-length': String(wire.body.reduce((sum, { length }) => sum + length, 0)),
   };
   return Object.fromEntries(Object.entries(all).filter(([, value]) => value));
 }
@@ -94,7 +98,7 @@ async function send(request: ModelRequest, prompt: Prompt, wire: WireRequest): P
   const transfer = new Transfer(request);
   let error: unknown;
   try {
-    const url = endpoint(model.provider, wire.path);
+    const url = endpointsOf(model.provider)(wire.path);
     await readEventStream(
       transfer,
       await transfer.send(url, headersFor(request, dialect, wire), wire.body),

@@ -1,9 +1,11 @@
 /** One request's traffic, over `node:http`. The first thing that goes wrong is kept in `fault`. */
 import type { IncomingMessage, OutgoingHttpHeaders } from 'node:http';
 import { StringDecoder } from 'node:string_decoder';
+import { urlToHttpOptions } from 'node:url';
 import { type Complaint, withoutEchoes } from './complaint.ts';
 import type { Failure, ModelRequest } from './exchange.ts';
 import { failure, quote } from './failure.ts';
+import { memoize } from './memoize.ts';
 import { proxyVariableFor, type Route, routeTo } from './route.ts';
 
 const CONNECT_MS = 15_000;
@@ -11,6 +13,12 @@ const CONNECT_MS = 15_000;
 const LINGER_MS = 1000;
 const MAX_ERROR_BYTES = 64 * 1024;
 const MAX_REPLY_BYTES = 128 * 1024 * 1024;
+
+/** Node copies a request's options four times, so they hold only what it reads. */
+const optionsFor = memoize((url: URL) => {
+  const { protocol, hostname, port, path, auth } = urlToHttpOptions(url);
+  return { protocol, hostname, port, path, auth };
+});
 
 export class Transfer {
   fault?: Failure | Complaint;
@@ -36,7 +44,7 @@ export class Transfer {
   };
 
   /** Resolves to a successful response, and otherwise rejects. */
-  async send(url: URL, headers: OutgoingHttpHeaders, body: Buffer): Promise<IncomingMessage> {
+  async send(url: URL, headers: OutgoingHttpHeaders, body: readonly Buffer[]): Promise<IncomingMessage> {
     const route = await routeTo(url, this.request.env).catch((error: Error) => {
       const variable = proxyVariableFor(url, this.request.env);
       this.fault = failure(
@@ -56,14 +64,14 @@ export class Transfer {
     url: URL,
     route: Route,
     headers: OutgoingHttpHeaders,
-    body: Buffer,
+    body: readonly Buffer[],
     again: boolean,
   ): Promise<IncomingMessage> {
     this.request.signal.throwIfAborted();
     return new Promise((resolve, reject) => {
       // If one pooled connection was stale, the others probably are.
       const agent = again && !route.proxyVariable ? false : route.agent;
-      const outgoing = route.request(url, { method: 'POST', headers, agent });
+      const outgoing = route.request({ method: 'POST', headers, agent, ...optionsFor(url) });
       const { name } = this.request.model.provider;
       const { silenceMs } = this.request;
       let connected = false;
@@ -86,7 +94,7 @@ export class Transfer {
         // A request that still waits for a proxy's tunnel has no socket, and so reports nothing.
         if (!answered) reject(new Error('Closed before the server answered.'));
       };
-      this.wait(CONNECT_MS, () => fail(this.unreachable(url, route, 'timed out')));
+      if (!outgoing.reusedSocket) this.wait(CONNECT_MS, () => fail(this.unreachable(url, route, 'timed out')));
       outgoing.on('socket', (socket) => {
         if (socket.connecting) socket.once('encrypted' in socket ? 'secureConnect' : 'connect', onConnect);
         else onConnect();
@@ -107,7 +115,8 @@ export class Transfer {
           );
         } else fail(connected ? this.dropped() : this.unreachable(url, route, cause));
       });
-      outgoing.end(body);
+      for (const piece of body.slice(0, -1)) outgoing.write(piece);
+      outgoing.end(body.at(-1));
     });
   }
 

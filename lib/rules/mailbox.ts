@@ -105,7 +105,7 @@ export function cutNote<Body extends { text: string; more?: string }>(body: Body
 function enqueue(world: World, from: Caller, to: Session, body: Message | NoteMail, again?: true): void {
   const mail: Mail = { ...body, seq: world.edit(to).mails++, from };
   to.unread = world.mailbox(to, true).push(mail);
-  world.put(keys.mail(to.id, mail.seq), mail);
+  world.insert(keys.mail(to.id, mail.seq), mail);
   world.record(to, {
     type: 'mail',
     from,

@@ -30,6 +30,8 @@ export interface Meta {
 export interface Changes {
   /** Records by key; undefined deletes. */
   writes: Map<string, unknown>;
+  /** The keys among them that the store has never held. */
+  inserted: string[];
   events: HistoryEvent[];
   sessions: Set<Session>;
   /** Conditions that someone may be waiting for. */
@@ -37,7 +39,7 @@ export interface Changes {
 }
 
 export function noChanges(): Changes {
-  return { writes: new Map(), events: [], sessions: new Set(), signals: new Set() };
+  return { writes: new Map(), inserted: [], events: [], sessions: new Set(), signals: new Set() };
 }
 
 /**
@@ -76,6 +78,12 @@ export class World {
 
   put(key: string, value: unknown): void {
     this.changes.writes.set(key, value);
+  }
+
+  /** As `put`, for a key that was never used. If it is deleted before the next commit, the store does no work for it. */
+  insert(key: string, value: unknown): void {
+    this.put(key, value);
+    this.changes.inserted.push(key);
   }
 
   record(session: Session, body: EventBody): HistoryEvent {

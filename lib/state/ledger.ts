@@ -13,11 +13,12 @@ export type LogEntry = [string, number][];
 
 interface Batch {
   writes: Map<string, unknown>;
+  inserted: string[];
   log: LogEntry;
   waiters: { resolve(): void; reject(error: Error): void }[];
 }
 
-const newBatch = (): Batch => ({ writes: new Map(), log: [], waiters: [] });
+const newBatch = (): Batch => ({ writes: new Map(), inserted: [], log: [], waiters: [] });
 
 export function damagedAt(key: string): StoreError {
   return new StoreError(
@@ -86,6 +87,7 @@ export class Ledger {
     }
     const changes = this.world.takeChanges();
     for (const [key, value] of changes.writes) this.open.writes.set(key, value);
+    for (const key of changes.inserted) this.open.inserted.push(key);
     for (const { session, n } of changes.events) this.open.log.push([session, n]);
     if (changes.writes.size > 0) this.schedule(LINGER_MS);
     for (const listener of this.listeners) listener(changes);
@@ -178,6 +180,7 @@ export class Ledger {
     this.scheduled = undefined;
     meta.aliveAt = this.clock.now();
     batch.writes.set(keys.meta, meta);
+    for (const key of batch.inserted) if (batch.writes.get(key) === undefined) batch.writes.delete(key);
     if (batch.log.length > 0) batch.writes.set(keys.log(meta.seq), batch.log);
     try {
       const encoded = new Map<string, string | undefined>();

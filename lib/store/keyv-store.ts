@@ -5,7 +5,8 @@ import type { Range, Store, StoreError, Writes } from './store.ts';
 export interface Backend {
   adapter: KeyvStorageAdapter;
   namespace?: string;
-  run(statement: 'BEGIN' | 'COMMIT' | 'ROLLBACK'): Promise<unknown>;
+  /** Runs the writes in order, each of which is one statement, and keeps all of them or none. */
+  atomically(writes: (() => Promise<unknown>)[]): Promise<void>;
   /** Rows with `above < key < below`, in byte order. */
   range(above: string, below: string, limit: number): Promise<{ key: string; value: string }[]>;
   close: Store['close'];
@@ -15,6 +16,12 @@ export interface Backend {
 const NO_LIMIT = 2 ** 31 - 1;
 /** The most that the SQLite adapter puts in one statement. */
 const BATCH_KEYS = 249;
+
+function batchesOf<T>(items: T[]): T[][] {
+  const batches: T[][] = [];
+  for (let at = 0; at < items.length; at += BATCH_KEYS) batches.push(items.slice(at, at + BATCH_KEYS));
+  return batches;
+}
 
 /** Keyv, with atomic commits, and with every failure turned into a rejection. */
 export function keyvStore(backend: Backend): Store {
@@ -47,7 +54,7 @@ export function keyvStore(backend: Backend): Store {
     throw backend.explain(lastFailure);
   }
 
-  async function write(writes: Writes): Promise<void> {
+  function commit(writes: Writes): Promise<void> {
     const set: { key: string; value: string }[] = [];
     const deleted: string[] = [];
     for (const [key, value] of writes) {
@@ -56,10 +63,9 @@ export function keyvStore(backend: Backend): Store {
     }
     // SQLite may roll a transaction back by itself on a failure, and later statements would then stand alone.
     // So each batch is one statement, and the first failure ends the commit.
-    for (let at = 0; at < deleted.length; at += BATCH_KEYS)
-      await checked(() => keyv.deleteMany(deleted.slice(at, at + BATCH_KEYS)));
-    for (let at = 0; at < set.length; at += BATCH_KEYS)
-      await checked(() => keyv.setMany(set.slice(at, at + BATCH_KEYS)));
+    const deletes = batchesOf(deleted).map((batch) => () => checked(() => keyv.deleteMany(batch)));
+    const sets = batchesOf(set).map((batch) => () => checked(() => keyv.setMany(batch)));
+    return checked(() => backend.atomically([...deletes, ...sets]));
   }
 
   return {
@@ -68,16 +74,7 @@ export function keyvStore(backend: Backend): Store {
       const rows = await checked(() => backend.range(after ?? prefix, `${prefix}\x7f`, limit));
       return rows.map(({ key, value }) => [key, value]);
     },
-    async commit(writes) {
-      try {
-        await checked(() => backend.run('BEGIN'));
-        await write(writes);
-        await checked(() => backend.run('COMMIT'));
-      } catch (error) {
-        await backend.run('ROLLBACK').catch(() => {});
-        throw error;
-      }
-    },
+    commit,
     close: backend.close,
   };
 }

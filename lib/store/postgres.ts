@@ -200,11 +200,11 @@ export async function openPostgres(
   const range = `SELECT key, value FROM ${pg.escapeIdentifier(schema)}.${TABLE}
     WHERE COALESCE(namespace, '') = $1 AND key > $2 AND key < $3 ORDER BY key LIMIT $4`;
   let pending: Statement[] = [];
-  const run: Backend['run'] = async (step) => {
-    const statements = pending;
+  const atomically: Backend['atomically'] = async (writes) => {
     pending = [];
-    const { sql, values } = asOneStatement(statements);
-    if (step === 'COMMIT' && statements.length > 0) await connection.query(sql, values);
+    for (const write of writes) await write();
+    const { sql, values } = asOneStatement(pending.splice(0));
+    if (writes.length > 0) await connection.query(sql, values);
   };
 
   function over(query: Query): Store {
@@ -217,7 +217,7 @@ export async function openPostgres(
     return keyvStore({
       adapter: new OnOneConnection({ schema, table: TABLE }),
       namespace: workspaceId,
-      run,
+      atomically,
       range: (...bounds) => connection.query(range, [workspaceId, ...bounds]),
       close: () => connection.close(),
       explain: (error) => connection.explain(error),

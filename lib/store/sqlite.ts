@@ -64,6 +64,20 @@ export async function openSqlite(file: string, onLost?: (error: StoreError) => v
     logging = true;
   }
 
+  async function atomically(writes: (() => Promise<unknown>)[]): Promise<void> {
+    startLogging();
+    // One statement is a transaction by itself.
+    if (writes.length === 1) return void (await writes[0]?.());
+    query('BEGIN');
+    try {
+      for (const write of writes) await write();
+      query('COMMIT');
+    } catch (error) {
+      if (database.inTransaction) query('ROLLBACK');
+      throw error;
+    }
+  }
+
   function close(asItIs = false): void {
     clearInterval(checking);
     // Closing also deletes the log by its name, which may be another store's by now.
@@ -104,10 +118,7 @@ export async function openSqlite(file: string, onLost?: (error: StoreError) => v
     await adapter.ready;
     const store = keyvStore({
       adapter,
-      async run(statement) {
-        startLogging();
-        return adapter.query(statement);
-      },
+      atomically,
       range: (...bounds) =>
         adapter.query(
           'SELECT key, value FROM keyv WHERE key > ? AND key < ? ORDER BY key LIMIT ?',

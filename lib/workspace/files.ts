@@ -1,4 +1,4 @@
-import { createHash } from 'node:crypto';
+import { hash } from 'node:crypto';
 import * as fs from 'node:fs';
 import { dirname } from 'node:path';
 
@@ -28,7 +28,7 @@ export function describeFileError(error: unknown, subject: string): string {
 }
 
 export function hashOf(data: Buffer | string): string {
-  return createHash('sha256').update(data).digest('hex');
+  return hash('sha256', data);
 }
 
 /** The encoding that a byte-order mark names. Windows PowerShell and Notepad save UTF-16. */
