@@ -1,4 +1,5 @@
 import type { ToolContext } from '../../lib/authority/paths.ts';
+import { sleep } from '../../lib/base/clock.ts';
 import { plural } from '../../lib/base/figures.ts';
 import type { Requirement } from '../../lib/records/requirement.ts';
 import { failedResult, imagesIn, storedForm, type ToolResult } from '../../lib/records/tool-result.ts';
@@ -20,6 +21,8 @@ import { MOST_TOGETHER, ReplyCalls, type ValidCall } from './reply-calls.ts';
 import type { Screening } from './screening.ts';
 import { supervisorAccess } from './supervisor-access.ts';
 
+/** After this many, other work gets a turn, so the first children of a wide reply start while the rest are created. */
+const CALLS_IN_ONE_GO = 12;
 const STALE_READ = 'The path changed just before it was read. Try again.';
 
 /**
@@ -82,7 +85,8 @@ export class Pipeline {
     await this.turn.parts.services.redactor.load();
     const forThread: number[] = [];
     const together: Promise<boolean>[] = [];
-    for (const { index, requirement, overwrites, runsOnThread } of calls) {
+    for (const [at, { index, requirement, overwrites, runsOnThread }] of calls.entries()) {
+      if (at % CALLS_IN_ONE_GO === CALLS_IN_ONE_GO - 1) await sleep(this.turn.parts.ledger.clock, 0, this.turn.signal);
       if (this.needsPerson) break;
       const call = this.calls.at(index);
       const unguided = overwrites && (await unguidedWrite(this.turn, this.context, overwrites));

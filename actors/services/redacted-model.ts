@@ -9,8 +9,10 @@ export function redactedModel(requestReply: RequestReply, redactor: Redactor): R
     redactor.holdsKey(part.type === 'call' ? part.input : part.text)
       ? redactor.redact(part.type === 'call' ? part : { type: part.type, text: part.text })
       : part;
+  // The first reply probably calls a tool, whose result must be masked. What fails here fails again then.
+  const onWritten = (): void => void redactor.prepare().catch(() => {});
   return async (request) => {
-    const result = await requestReply({ ...request, system: redactor.redact(request.system) });
+    const result = await requestReply({ ...request, system: redactor.redact(request.system), onWritten });
     if (!result.ok) return redactor.redact(result);
     return { ...result, parts: result.parts.map(redactPart), reason: redactor.redact(result.reason) };
   };

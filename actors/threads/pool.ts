@@ -32,6 +32,7 @@ export class ThreadPool {
   private closed = false;
   private stopStallTimer?: () => void;
   private stopIdleTimer?: () => void;
+  private stopDispatchTimer?: () => void;
 
   constructor(workers: Workers, clock: Clock, limit: () => number) {
     this.workers = workers;
@@ -74,7 +75,12 @@ export class ThreadPool {
     if (slot.passing > 0) slot.passing--;
     slot.busy = slot.passing > 0;
     slot.freeSince = this.clock.now();
-    this.dispatch();
+    if (!this.crowded) return this.dispatch();
+    // Node reads a thread's answers for as long as more keep coming, and would hold back commits and requests meanwhile.
+    this.stopDispatchTimer ??= this.clock.after(0, () => {
+      this.stopDispatchTimer = undefined;
+      this.dispatch();
+    });
   }
 
   /** The user's turn has lasted a second, and it is waiting. */

@@ -155,6 +155,8 @@ export interface ModelRequest {
   signal: AbortSignal;
   /** Is called again for each resend. */
   onSend?: (sending: Sending) => void;
+  /** The request has left, and there is only waiting to do. */
+  onWritten?: () => void;
   onText?: (delta: string) => void;
   onThinking?: (delta: string) => void;
 }

@@ -116,7 +116,7 @@ export class Transfer {
         } else fail(connected ? this.dropped() : this.unreachable(url, route, cause));
       });
       for (const piece of body.slice(0, -1)) outgoing.write(piece);
-      outgoing.end(body.at(-1));
+      outgoing.end(body.at(-1), this.request.onWritten);
     });
   }
 

@@ -62,7 +62,12 @@ export class Redactor {
     );
   }
 
-  /** Must have resolved once before `mask` is called. The rules are loaded only when a tool is first used. */
+  /** Loads the rules and finds the secret files ahead of their first use. */
+  async prepare(): Promise<void> {
+    if (!this.masker) (await this.load()).mask('');
+  }
+
+  /** Must have resolved once before `mask` is called. The rules are not loaded at start-up. */
   async load(): Promise<OutputMasker> {
     if (!this.masker) {
       const { OutputMasker } = await import('./output-masker.ts');

@@ -27,6 +27,8 @@ const LAST_KEY_LINE = /(?<![\\\w/])[A-Za-z0-9/][A-Za-z0-9+/]*=*(?=\r?\n|\\[rn])|
 const MOST_GAP_CHARS = 300;
 /** Every token that the scanner knows holds such a run. */
 const TOKEN_RUN = /[\w+/.-]{20}[\w+/=.-]*/g;
+/** A row of dashes or dots, as tables and test runners print, is no part of a token. */
+const RULER = /([-._])\1{7,}/g;
 /** How much the scanner is shown before a run, for the rules that need a name or a scheme. */
 const CONTEXT_CHARS = 48;
 
@@ -100,7 +102,7 @@ function* inKeyBlocks(text: string): Generator<SecretSpan> {
 
 function* wellKnown(text: string, scan: Scanner): Generator<SecretSpan> {
   for (const { 0: run, index } of text.matchAll(TOKEN_RUN)) {
-    if (run.length < 36 && !/\d|^[A-Z]+$/.test(run)) continue;
+    if ((run.length < 36 && !/\d|^[A-Z]+$/.test(run)) || run.replace(RULER, '').length < 20) continue;
     const from = Math.max(0, index - CONTEXT_CHARS);
     const window = text.slice(from, index + run.length);
     for (const { start, end, kind } of scan(window)) {
