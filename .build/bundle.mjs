@@ -28,6 +28,7 @@ const PROGRAMS = {
   brood: 'cli/main.ts',
   supervisor: 'actors/process/main.ts',
   thread: 'actors/threads/entry.ts',
+  'make-snapshot': 'actors/process/make-snapshot.ts',
   markdown: 'actors/pipeline/markdown-thread.ts',
   // Piscina starts its threads from a file of this name beside it.
   worker: 'node_modules/piscina/dist/worker.js',
@@ -106,9 +107,11 @@ function writeLauncher(name) {
   const launcher = join(out, name === 'worker' ? 'worker.js' : `${name}.cjs`);
   // Each file that Node must find and read costs a millisecond, so a program's launcher holds the loader itself.
   const loader = ['brood', 'supervisor'].includes(name) ? LOADER : "module.exports = require('./load.cjs');\n";
+  // A supervisor and its threads have other flags with a snapshot than without. The CLI saves loading `v8`.
+  const flags = name === 'brood' ? "''" : "'.' + require('node:v8').cachedDataVersionTag()";
   writeFileSync(
     launcher,
-    `#!/usr/bin/env node\n${loader}module.exports = module.exports('${name}.main.js#0', ${builtAt});\n`,
+    `#!/usr/bin/env node\n${loader}module.exports = module.exports('${name}.main.js#0', ${builtAt}, ${flags});\n`,
   );
   chmodSync(launcher, 0o755);
 }
@@ -164,6 +167,7 @@ try {
   }
   copyFileSync(join(root, 'node_modules/quickjs-wasi/quickjs.wasm'), join(out, 'quickjs.wasm'));
   copyFileSync(join(root, '.build/load.cjs'), join(out, 'load.cjs'));
+  copyFileSync(join(root, '.build/snapshot.cjs'), join(out, 'snapshot.cjs'));
   writeFileSync(join(out, 'package.json'), '{"type":"commonjs"}\n');
   writeFileSync(join(out, 'build.json'), `${JSON.stringify({ version, builtAt })}\n`);
   rmSync(join(root, 'dist'), { recursive: true, force: true });

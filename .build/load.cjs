@@ -6,9 +6,10 @@ const { Script } = require('node:vm');
 const folderUrl = require('node:url').pathToFileURL(`${__dirname}/`).href;
 const packs = new Map();
 const loaded = new Map();
-/** The packs that had no cache, by the file that it belongs in. */
-const uncached = new Map();
+/** Each pack's script, and the size of the cache that it has, by the cache's file. */
+const compiled = new Map();
 let folder;
+let flags;
 
 function attempt(action) {
   try {
@@ -25,26 +26,40 @@ function cacheFolder(builtAt) {
 }
 
 /** V8 checks a cache's header and nothing else, so one is never left half written. */
-function keepCompiledCode() {
-  for (const [file, script] of uncached) {
-    const draft = `${file}.${process.pid}.${Math.random()}`;
-    attempt(() => {
-      fs.mkdirSync(folder, { recursive: true, mode: 0o700 });
-      fs.writeFileSync(draft, script.createCachedData(), { mode: 0o600, flush: true });
-      fs.renameSync(draft, file);
-    });
+function write(file, bytes) {
+  const draft = `${file}.${process.pid}.${Math.random()}`;
+  try {
+    fs.mkdirSync(folder, { recursive: true, mode: 0o700 });
+    fs.writeFileSync(draft, bytes, { mode: 0o600, flush: true });
+    fs.renameSync(draft, file);
+  } finally {
     fs.rmSync(draft, { force: true });
   }
-  uncached.clear();
+}
+
+/**
+ * A cache holds only the functions that have run. So it is written when there is none, and again the first time that
+ * each kind of work has been done. V8 drops the code that has long been idle, so a smaller one replaces nothing.
+ */
+function keep(kinds) {
+  const firsts = kinds.map((kind) => `${folder}/${kind}${flags}.done`).filter((file) => !fs.existsSync(file));
+  for (const [file, pack] of compiled) {
+    if (pack.cached > 0 && firsts.length === 0) continue;
+    const bytes = pack.script.createCachedData();
+    if (bytes.length <= pack.cached) continue;
+    pack.cached = bytes.length;
+    write(file, bytes);
+  }
+  for (const file of firsts) write(file, '');
 }
 
 /** The functions of the chunks that a file holds. */
 function readPack(name) {
   const filename = `${__dirname}/${name.replace(/\.js$/, '.chunk')}`;
-  const cacheFile = `${folder}/${name}`;
+  const cacheFile = `${folder}/${name}${flags}`;
   const cachedData = attempt(() => fs.readFileSync(cacheFile));
   const script = new Script(fs.readFileSync(filename).toString('latin1'), { filename, cachedData });
-  if (!cachedData || script.cachedDataRejected) uncached.set(cacheFile, script);
+  compiled.set(cacheFile, { script, cached: cachedData && !script.cachedDataRejected ? cachedData.length : 0 });
   return script.runInThisContext();
 }
 
@@ -61,10 +76,11 @@ function load(id) {
   return chunk.exports;
 }
 
-module.exports = (name, builtAt) => {
+/** A cache fits one set of V8 flags. A program that runs under several names the present one with `flagsNow`. */
+module.exports = (name, builtAt, flagsNow = '') => {
   if (!folder) {
-    folder = cacheFolder(builtAt);
-    globalThis.keepCompiledCode = () => attempt(keepCompiledCode);
+    [folder, flags] = [cacheFolder(builtAt), flagsNow];
+    globalThis.keepCompiledCode = (kinds) => attempt(() => keep(kinds));
   }
   return load(name);
 };

@@ -26,7 +26,7 @@ export function isNewer(a: Build, b: Build): boolean {
   return a.version.localeCompare(b.version, 'en', { numeric: true }) > 0;
 }
 
-/** Tells the launcher that a typical piece of work is done, so that the code compiled so far is worth caching. */
-export function warmedUp(): void {
-  (globalThis as { keepCompiledCode?: () => void }).keepCompiledCode?.();
+/** Tells the launcher that work is done, so that the code compiled so far is worth caching. `kinds` name that work. */
+export function warmedUp(kinds: readonly string[] = []): void {
+  (globalThis as { keepCompiledCode?: (kinds: readonly string[]) => void }).keepCompiledCode?.(kinds);
 }

@@ -41,6 +41,7 @@ const LAYERS = [
   ].map(inLib),
   ...[
     'installation.ts',
+    'snapshot.ts',
     'session',
     'workflow',
     'acp',

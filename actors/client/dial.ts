@@ -91,7 +91,8 @@ export async function dial({
     if (link || !start) return link;
 
     const { spawnSupervisor, logFile } = await import('./starter.ts');
-    const { child, report: reporting } = spawnSupervisor(locations, env, ephemeral);
+    // Node ends at once on a snapshot that it cannot read.
+    const { child, report: reporting } = spawnSupervisor(locations, env, ephemeral, silentStarts > 0);
     spawned?.(child);
     const report = await reporting;
     if (!report && ++silentStarts === MOST_SILENT_STARTS) {

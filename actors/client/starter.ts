@@ -7,6 +7,7 @@ import type { Environment } from '../../lib/base/environment.ts';
 import { readMessages, type StartReport } from '../../lib/protocol/wire.ts';
 import { type Locations, makePrivateFolders } from '../../lib/settings/locations.ts';
 import { builtFile } from '../installation.ts';
+import { snapshotOptions } from '../snapshot.ts';
 
 /** A longer log starts again. */
 const MAX_LOG_BYTES = 2 ** 20;
@@ -26,14 +27,18 @@ function v8PoolOption(): string {
   return `--v8-pool-size=${Math.max(1, Math.min(4, availableParallelism() - 1))}`;
 }
 
-/** Starts a supervisor that outlives this process, or with `ephemeral` one that stops when its stdin closes. */
-export function spawnSupervisor(locations: Locations, env: Environment, ephemeral: boolean): Starting {
+/**
+ * Starts a supervisor that outlives this process, or with `ephemeral` one that stops when its stdin closes.
+ * A `plain` one starts from no snapshot.
+ */
+export function spawnSupervisor(locations: Locations, env: Environment, ephemeral: boolean, plain: boolean): Starting {
   makePrivateFolders(locations);
   const path = logFile(locations);
   const long = (statSync(path, { throwIfNoEntry: false })?.size ?? 0) > MAX_LOG_BYTES;
   const log = openSync(path, long ? 'w' : 'a', 0o600);
   const args = [
     v8PoolOption(),
+    ...(plain ? [] : snapshotOptions(locations.home, env)),
     builtFile('supervisor.cjs'),
     JSON.stringify(locations),
     ...(ephemeral ? ['ephemeral'] : []),

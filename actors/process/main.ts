@@ -4,6 +4,7 @@ import type { Socket } from 'node:net';
 import { type EphemeralReport, readMessages, type StartReport } from '../../lib/protocol/wire.ts';
 import type { Locations } from '../../lib/settings/locations.ts';
 import { builtFile } from '../installation.ts';
+import { lacksSnapshot } from '../snapshot.ts';
 import { piscinaWorkers } from '../threads/workers.ts';
 
 /** The starter may be gone, and the supervisor is wanted all the same. */
@@ -13,14 +14,20 @@ function tell(report: StartReport | EphemeralReport, descriptor = 3): void {
   } catch {}
 }
 
+/** A supervisor that had no snapshot has one made for the next, once it is well under way. */
+const SNAPSHOT_DELAY_MS = 1000;
+
+async function makeSnapshot({ home }: Locations): Promise<void> {
+  const { spawn } = await import('node:child_process');
+  const options = { env: { BROOD_HOME: home }, stdio: 'ignore' } as const;
+  spawn(process.execPath, [builtFile('make-snapshot.cjs')], options).on('error', () => {});
+}
+
 async function serve([where = '', lifetime]: string[]): Promise<void> {
   const workers = piscinaWorkers(builtFile('thread.cjs'));
   const { startSupervisor } = await import('./start.ts');
-  const supervisor = await startSupervisor({
-    locations: JSON.parse(where) as Locations,
-    env: { ...process.env },
-    workers,
-  });
+  const locations = JSON.parse(where) as Locations;
+  const supervisor = await startSupervisor({ locations, env: { ...process.env }, workers });
   tell({ ready: true });
   for (const signal of ['SIGTERM', 'SIGINT']) process.on(signal, supervisor.stop);
   if (lifetime === 'ephemeral') {
@@ -29,7 +36,7 @@ async function serve([where = '', lifetime]: string[]): Promise<void> {
       operations.push(operation),
     );
     process.stdin.on('close', () => void supervisor.release(operations, (ephemeralReport) => tell(ephemeralReport, 1)));
-  }
+  } else if (lacksSnapshot(locations.home)) setTimeout(makeSnapshot, SNAPSHOT_DELAY_MS, locations);
   const fault = await supervisor.stopped;
   if (fault) console.error(`${new Date().toISOString()} The supervisor ended: ${fault.message}`);
 }

@@ -12,6 +12,7 @@ import { type Locations, makePrivateFolders } from '../../lib/settings/locations
 import { type Settings, watchSettings } from '../../lib/settings/settings.ts';
 import { claimStateFolder } from '../../lib/settings/state-folder.ts';
 import { StoreError } from '../../lib/store/store.ts';
+import { builtInTool } from '../../lib/tools/registry.ts';
 import { warmedUp } from '../installation.ts';
 import { type Listener, listen } from '../server/server.ts';
 import { createCheckpoints } from '../services/checkpoints.ts';
@@ -132,12 +133,18 @@ export async function startSupervisor({
     input: { open, close, makeRoom: () => makeRoom(locations), exitsWhenIdle: !embedded },
   });
   let worked = false;
-  let swept: Runtime | undefined;
+  let latest: Runtime | undefined;
+  const toolsUsed = new Set<string>();
   actor.subscribe(({ value, context: { working, runtime } }) => {
     runtime?.feed.announce(statePath(value));
-    if (runtime && runtime !== swept) new TempSweeper(runtime.ledger, runtime.loader, locations);
-    swept = runtime;
-    if (worked && !working) warmedUp();
+    if (runtime && runtime !== latest) {
+      new TempSweeper(runtime.ledger, runtime.loader, locations);
+      runtime.ledger.onDecided(({ events }) => {
+        for (const event of events) if (event.type === 'tool_start') toolsUsed.add(event.tool);
+      });
+    }
+    latest = runtime;
+    if (worked && !working) warmedUp([...toolsUsed].filter(builtInTool));
     worked = working;
   });
   const stopped = toPromise(actor.start()).then(async () => {

@@ -75,12 +75,8 @@ export class ThreadPool {
     if (slot.passing > 0) slot.passing--;
     slot.busy = slot.passing > 0;
     slot.freeSince = this.clock.now();
-    if (!this.crowded) return this.dispatch();
-    // Node reads a thread's answers for as long as more keep coming, and would hold back commits and requests meanwhile.
-    this.stopDispatchTimer ??= this.clock.after(0, () => {
-      this.stopDispatchTimer = undefined;
-      this.dispatch();
-    });
+    if (this.crowded) this.dispatchSoon();
+    else this.dispatch();
   }
 
   /** The user's turn has lasted a second, and it is waiting. */
@@ -151,6 +147,14 @@ export class ThreadPool {
     slot.session = undefined;
     slot.user = undefined;
     if (session) this.onMove?.(session);
+  }
+
+  /** Node reads a thread's answers for as long as more keep coming, and would hold back commits and requests meanwhile. */
+  private dispatchSoon(): void {
+    this.stopDispatchTimer ??= this.clock.after(0, () => {
+      this.stopDispatchTimer = undefined;
+      this.dispatch();
+    });
   }
 
   private dispatch(): void {

@@ -1,0 +1,49 @@
+/** The program that makes the supervisor's start-up snapshot, unless one works. If Node cannot make one, it says nothing. */
+import { spawnSync } from 'node:child_process';
+import { accessSync, constants, mkdirSync, readFileSync, renameSync, rmSync, writeFileSync } from 'node:fs';
+import { dirname } from 'node:path';
+import { locate } from '../../lib/settings/locations.ts';
+import { builtFile } from '../installation.ts';
+import { optionsFor, snapshotOptions, snapshotPlaces } from '../snapshot.ts';
+
+const LIMIT_MS = 60_000;
+
+/** A snapshot is a heap on disk, so Node is given none of the person's variables. */
+function succeeds(args: string[]): boolean {
+  return spawnSync(process.execPath, args, { cwd: '/', env: {}, stdio: 'ignore', timeout: LIMIT_MS }).status === 0;
+}
+
+function starts(options: string[]): boolean {
+  return options.length > 0 && succeeds([...options, builtFile('snapshot.cjs')]);
+}
+
+function isWritable(place: string): boolean {
+  try {
+    mkdirSync(dirname(place), { recursive: true, mode: 0o700 });
+    accessSync(dirname(place), constants.W_OK);
+    return true;
+  } catch {
+    return false;
+  }
+}
+
+function make(place: string): void {
+  const draft = `${place}.${process.pid}`;
+  const options = optionsFor(draft);
+  try {
+    if (!succeeds([...options, '--build-snapshot', builtFile('snapshot.cjs')]) || !starts(options)) return;
+    writeFileSync(draft, readFileSync(draft), { flush: true });
+    renameSync(draft, place);
+  } finally {
+    rmSync(draft, { force: true });
+  }
+}
+
+const { home } = locate(process.cwd(), process.env);
+if (!starts(snapshotOptions(home, process.env))) {
+  const places = snapshotPlaces(home, process.env);
+  // One under `home` comes before any other, so a broken one must go.
+  if (places[1]) rmSync(places[1], { force: true });
+  const place = places.find(isWritable);
+  if (place) make(place);
+}
