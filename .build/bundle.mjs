@@ -9,6 +9,7 @@ import { writeDeclarations, writeLicences } from './package.mjs';
 import { importsFrom, link, packsOf } from './packs.mjs';
 import {
   checkPluginsApplied,
+  countedCalls,
   leanWorker,
   ownZod,
   precomputedTools,
@@ -16,6 +17,7 @@ import {
   separateCharts,
   withoutForge,
   withoutRuntime,
+  withoutStdin,
 } from './plugins.mjs';
 
 const root = fileURLToPath(new URL('..', import.meta.url));
@@ -86,7 +88,7 @@ async function program(name, entry) {
     metafile: true,
     entryPoints: entries.map(([each, file]) => ({ in: file, out: `${each}.main` })),
     chunkNames: `${name}.[name]-[hash]`,
-    plugins: [separateCharts, leanWorker, quickLibc, ownZod, precomputedTools, withoutForge],
+    plugins: [separateCharts, leanWorker, quickLibc, ownZod, precomputedTools, withoutForge, withoutStdin, countedCalls],
     write: false,
   });
   const packs = packsOf(name, metafile.outputs);

@@ -23,21 +23,46 @@ function replacing(name, filter, load) {
   };
 }
 
+/** A plugin that replaces one piece of text in a file, and fails the build if that is no longer there. */
+function patching(name, filter, piece, replacement) {
+  return replacing(name, filter, async (path) => {
+    const source = await readFile(path, 'utf8');
+    if (!source.includes(piece)) throw new Error(`${path} no longer holds ${piece}. Correct ${name}, or remove it.`);
+    return source.replace(piece, replacement);
+  });
+}
+
 /** libsql's loader tells glibc from musl by a full diagnostic report, which takes 8 ms. Its other dependency reads one file. */
-export const quickLibc = replacing('quickLibc', /@neon-rs[\\/]load[\\/]dist[\\/]index\.js$/, async (path) => {
-  const source = await readFile(path, 'utf8');
-  const patched = source.replace('return isGlibc()', "return require('detect-libc').familySync() === 'glibc'");
-  if (patched === source) throw new Error(`${path} no longer calls isGlibc(). Correct this plugin, or remove it.`);
-  return patched;
-});
+export const quickLibc = patching(
+  'quickLibc',
+  /@neon-rs[\\/]load[\\/]dist[\\/]index\.js$/,
+  'return isGlibc()',
+  "return require('detect-libc').familySync() === 'glibc'",
+);
 
 /** Piscina's worker loads Node's performance modules into every thread, for timings that brood turns off. */
-export const leanWorker = replacing('leanWorker', /piscina[\\/]dist[\\/]worker\.js$/, async (path) => {
-  const source = await readFile(path, 'utf8');
-  const patched = source.replace('require("node:perf_hooks")', 'globalThis');
-  if (patched === source) throw new Error(`${path} no longer loads perf_hooks. Correct this plugin, or remove it.`);
-  return patched;
-});
+export const leanWorker = patching(
+  'leanWorker',
+  /piscina[\\/]dist[\\/]worker\.js$/,
+  'require("node:perf_hooks")',
+  'globalThis',
+);
+
+/** clipanion opens stdin as it loads, which takes a millisecond. No command reads it from there. */
+export const withoutStdin = patching(
+  'withoutStdin',
+  /clipanion[\\/]lib[\\/]advanced[\\/]Cli\.js$/,
+  'stdin: process.stdin,',
+  '',
+);
+
+/** comlink writes four random numbers in hex for each call's id, which need only differ from the others on its port. */
+export const countedCalls = patching(
+  'countedCalls',
+  /comlink[\\/]dist[\\/]esm[\\/]comlink\.m?js$/,
+  'function generateUUID() {',
+  'let calls = 0; const generateUUID = () => ++calls; function randomId() {',
+);
 
 /** secretlint's preset holds a large cryptography library, in a chunk of its own, for a rule that brood does not run. */
 export const withoutForge = replacing(

@@ -25,7 +25,9 @@ export function asData(value: unknown): string {
 
 /** For text that joins a user message without being JSON. It may follow a compacted transcript, so labels count too. */
 export function escapeTags(text: string): string {
-  return text.replace(TAG_START, '&lt;').replace(LABEL_START, '\\');
+  // Most texts hold neither mark, and these patterns are slow to compile.
+  const untagged = text.includes('<') ? text.replace(TAG_START, '&lt;') : text;
+  return untagged.includes('[#') ? untagged.replace(LABEL_START, '\\') : untagged;
 }
 
 /** For text that goes inside a compacted transcript. */
