@@ -16,6 +16,12 @@ export async function readEventStream(
   reply: ReplyBuilder,
   onText?: (delta: string) => void,
 ): Promise<void> {
+  /** The text of one read, which is passed on in one piece. */
+  let added = '';
+  const passOn = (): void => {
+    if (added) onText?.(added);
+    added = '';
+  };
   const take = (data: string, name?: string): void => {
     reply.done ||= data.startsWith('[DONE]');
     if (reply.done) return;
@@ -23,7 +29,7 @@ export async function readEventStream(
     const text = payload && reply.add(payload as never);
     // Gateways report their own failures in events of this name, in no protocol's form.
     if (name === 'error') throw payload ?? { message: data };
-    if (text) onText?.(text);
+    added += text ?? '';
   };
   const parser = createParser({ onEvent: ({ data, event }) => take(data, event) });
   let streams = false;
@@ -36,6 +42,7 @@ export async function readEventStream(
       streams = body !== '' && !body.startsWith('{');
       if (streams) parser.feed(body);
     }
+    passOn();
     if (reply.done) transfer.expectNoMore(response);
   });
   if (reply.done || !response.complete) return;
@@ -45,4 +52,5 @@ export async function readEventStream(
     take(body);
     reply.done = true;
   }
+  passOn();
 }

@@ -123,6 +123,7 @@ test('a stalled queue adds one thread at a time, up to the limit, and forgets a 
   turns[3].stop.abort(new Error('Cancelled.'));
   await rejects(taken[3], /Cancelled/);
   pool.release(turns[0].slot);
+  await time.run(1);
   same([pool.threadOf('d'), pool.threadOf('e')], [null, 1]);
 });
 

@@ -18,7 +18,7 @@ for (const protocol of PROTOCOLS) {
       const deltas = [];
       const reply = await ask({ onText: (delta) => deltas.push(delta) });
       assert.equal([reply.finish, reply.parts.map(({ text }) => text)], ['stop', ['Grüß 🐣 dich']]);
-      assert.equal([deltas.length, deltas.join('')], [2, 'Grüß 🐣 dich']);
+      assert.is(deltas.join(''), 'Grüß 🐣 dich');
       assert.equal(reply.tokens, { input: 100, output: 7, cache_read: 60, cache_write: 0 });
       assert.equal(
         server.requests.map((r) => [r.system, r.tools, r.maxOutput]),
