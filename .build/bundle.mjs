@@ -88,7 +88,16 @@ async function program(name, entry) {
     metafile: true,
     entryPoints: entries.map(([each, file]) => ({ in: file, out: `${each}.main` })),
     chunkNames: `${name}.[name]-[hash]`,
-    plugins: [separateCharts, leanWorker, quickLibc, ownZod, precomputedTools, withoutForge, withoutStdin, countedCalls],
+    plugins: [
+      separateCharts,
+      leanWorker,
+      quickLibc,
+      ownZod,
+      precomputedTools,
+      withoutForge,
+      withoutStdin,
+      countedCalls,
+    ],
     write: false,
   });
   const packs = packsOf(name, metafile.outputs);

@@ -3,11 +3,12 @@ import { test } from 'uvu';
 import { SABOTAGE } from './sabotage.ts';
 import { complaint, Simulation } from './simulation.ts';
 
-const SEEDS = 250;
+/** At least this many are run, and more until each kind of event has been met. */
+const SEEDS = 120;
 /** The search for a seed that shows a broken rule usually ends within a few dozen. */
 const MOST_SEEDS_SEARCHED = 2000;
 /** Where it would take hundreds, the search begins at a seed that showed it. */
-const FIRST_SEEDS = { 'forgetting an approval when its read begins': 239 };
+const FIRST_SEEDS = { 'forgetting an approval when its read begins': 127 };
 
 async function keepsPromises(seed: number, crashAt?: number) {
   const sim = await new Simulation(seed, { crashAt }).run();
@@ -16,9 +17,7 @@ async function keepsPromises(seed: number, crashAt?: number) {
 }
 
 test('every promise is kept through random commands, crashes and faults', async () => {
-  const seen = new Set();
-  for (let seed = 1; seed <= SEEDS; seed++) for (const what in (await keepsPromises(seed)).counts) seen.add(what);
-  const wanted = [
+  const unmet = new Set([
     ...['agents', 'commands', 'questions', 'sleeps', 'passes after the first'].map((what) => `script ${what}`),
     ...['scripts completed', 'scripts failed', 'replay slices'],
     ...['before a commit', 'after a commit', 'between commits'].map((when) => `crashes ${when}`),
@@ -29,8 +28,11 @@ test('every promise is kept through random commands, crashes and faults', async 
     ...['summary', 'summary_rejected', 'reminder', 'moved', 'configured', 'sent', 'cut_off', 'rewound'].map(
       (type) => `event ${type}`,
     ),
-  ];
-  for (const what of wanted) ok(seen.has(what), `No seed had: ${what}`);
+  ]);
+  for (let seed = 1; seed <= SEEDS || unmet.size > 0; seed++) {
+    ok(seed <= MOST_SEEDS_SEARCHED, `No seed had: ${[...unmet]}`);
+    for (const what in (await keepsPromises(seed)).counts) unmet.delete(what);
+  }
 });
 
 test('every promise is kept when the crash falls before or after any one commit of a run', async () => {

@@ -28,6 +28,7 @@ test('a secret with a telling form is masked, and the text around it stays', () 
   const cases = [
     ['token @ here', githubToken(1)],
     ['"@"', `github_pat_${random(2, 82)}`],
+    ['....................@ ----------------------------------------', githubToken(2)],
     ['x=@;', `npm_${random(3, 36)}`],
     ['id @.', `AKIA${random(4, 16).toUpperCase()}`],
     ['aws_secret_access_key = @', `${random(5, 19)}/${random(6, 20)}`],

@@ -1,0 +1,106 @@
+import { execFile, execFileSync } from 'node:child_process';
+import { cpSync, existsSync, mkdirSync, readdirSync, readFileSync, symlinkSync, writeFileSync } from 'node:fs';
+import { dirname, join } from 'node:path';
+import { promisify } from 'node:util';
+import { test } from 'uvu';
+import * as assert from 'uvu/assert';
+import { snapshotPlaces } from '../../actors/snapshot.ts';
+import { BIN, inWorkspace, stepOf, subagent, taskOf, until } from '../support/workspace.ts';
+
+/** The snapshot that the running supervisor started from. */
+async function snapshotInUse(w) {
+  const args = execFileSync('ps', ['-ww', '-o', 'args=', '-p', `${await w.pid()}`], { encoding: 'utf8' });
+  return /--snapshot-blob=(\S+)/.exec(args)?.[1];
+}
+
+/** A copy of the build as npm installs it, with nothing compiled yet. Gives its folder, and a way to run it. */
+function install(w) {
+  const dist = join(w.base, 'installed/dist');
+  cpSync(dirname(BIN), dist, { recursive: true, filter: (path) => !path.endsWith('/cache') });
+  symlinkSync(join(BIN, '../../node_modules'), join(dist, '../node_modules'));
+  const options = { cwd: w.root, env: w.env };
+  const run = (...args) => {
+    const running = promisify(execFile)(process.execPath, [join(dist, 'brood.cjs'), ...args], options);
+    running.child.stdin.end();
+    return running;
+  };
+  return { dist, run };
+}
+
+for (const where of ['beside the build', 'under the home, if the build cannot be written'])
+  test(
+    `the first supervisor makes a snapshot ${where}, and the next starts from it`,
+    inWorkspace({}, async (w) => {
+      const { dist, run } = install(w);
+      const folder = join(where.startsWith('beside') ? dist : w.home, 'cache');
+      if (!where.startsWith('beside')) writeFileSync(join(dist, 'cache'), '');
+      await run('ask', 'hello');
+      assert.is(await snapshotInUse(w), undefined);
+      const made = await until(
+        () => existsSync(folder) && readdirSync(folder).find((name) => /\.snapshot$/.test(name)),
+      );
+      await run('stop');
+      assert.is((await run('ask', 'hello')).stdout, 'done\n');
+      assert.is(await snapshotInUse(w), join(folder, made));
+      assert.not(readFileSync(join(folder, made)).includes(w.env.SCRIPTED_KEY));
+    }),
+  );
+
+for (const [damage, spoil] of Object.entries({
+  'is of another Node': (bytes) =>
+    bytes.toString('latin1').replace(process.versions.node, '0'.repeat(process.versions.node.length)),
+  'is no snapshot': () => 'Hello.',
+}))
+  test(
+    `a snapshot that ${damage} costs no work, and is replaced`,
+    inWorkspace({}, async (w) => {
+      const [good, broken] = snapshotPlaces(w.home, {});
+      mkdirSync(dirname(broken));
+      writeFileSync(broken, spoil(readFileSync(good)), 'latin1');
+      assert.is((await w.brood('ask', 'hello')).stdout, 'done\n');
+      await until(() => !existsSync(broken));
+      await w.brood('stop');
+      await w.brood('ask', 'hello');
+      assert.is(await snapshotInUse(w), good);
+    }),
+  );
+
+test(
+  'V8 flags in NODE_OPTIONS start a supervisor with no snapshot, and no failed try',
+  inWorkspace({ env: { NODE_OPTIONS: '--max-old-space-size=2048' } }, async (w) => {
+    assert.is((await w.brood('ask', 'hello')).stdout, 'done\n');
+    assert.equal([await snapshotInUse(w), w.log()], [undefined, '']);
+  }),
+);
+
+test(
+  'the code cache grows the first time that a tool is used, and then stays',
+  inWorkspace({ env: { NODE_OPTIONS: '--no-deprecation' } }, async (w) => {
+    w.script = (request) =>
+      taskOf(request) === 'delegate' && stepOf(request) === 0
+        ? { calls: [subagent({ create: { name: 'child', prompt: 'hello' } })] }
+        : { text: 'done' };
+    const { dist, run } = install(w);
+    const cacheAfter = async (task) => {
+      await run('ask', task);
+      await run('stop');
+      const files = readdirSync(join(dist, 'cache'), { recursive: true });
+      return readFileSync(
+        join(
+          dist,
+          'cache',
+          files.find((name) => name.includes('supervisor.start')),
+        ),
+      );
+    };
+    const [plain, first, second] = [
+      await cacheAfter('hello'),
+      await cacheAfter('delegate'),
+      await cacheAfter('delegate'),
+    ];
+    assert.ok(first.length > plain.length);
+    assert.ok(second.equals(first));
+  }),
+);
+
+test.run();
