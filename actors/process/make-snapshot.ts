@@ -7,6 +7,9 @@ import { builtFile } from '../installation.ts';
 import { optionsFor, snapshotOptions, snapshotPlaces } from '../snapshot.ts';
 
 const LIMIT_MS = 60_000;
+const LOAD = "for (const name of ['v8', 'net', 'https', 'crypto', 'child_process']) require('node:' + name);";
+/** A snapshot can be made without a word and still abort Node, when a thread loads a native module. */
+const TRIAL = `${LOAD} new (require('node:worker_threads').Worker)("${LOAD}", { eval: true });`;
 
 /** A snapshot is a heap on disk, so Node is given none of the person's variables. */
 function succeeds(args: string[]): boolean {
@@ -14,7 +17,7 @@ function succeeds(args: string[]): boolean {
 }
 
 function starts(options: string[]): boolean {
-  return options.length > 0 && succeeds([...options, builtFile('snapshot.cjs')]);
+  return options.length > 0 && succeeds([...options, '--eval', TRIAL]);
 }
 
 function isWritable(place: string): boolean {

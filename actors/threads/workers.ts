@@ -37,7 +37,7 @@ export function piscinaWorkers(filename: string): Workers {
     stricterFIFO: true,
     recordTiming: false,
     trackUnmanagedFds: true,
-    resourceLimits: { maxOldGenerationSizeMb: HEAP_MIB, maxYoungGenerationSizeMb: 6 },
+    resourceLimits: { maxOldGenerationSizeMb: HEAP_MIB, maxYoungGenerationSizeMb: 3 },
   });
   // A thread that dies with a task rejects that task. One that dies idle needs no answer.
   piscina.on('error', () => {});
