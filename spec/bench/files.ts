@@ -1,5 +1,6 @@
 /** What 200 agents, 200 skills and 50 instruction files add to a start and to the prompt. */
 import { median, type Row, range, withWorkspace } from './measure.ts';
+import { toFirstRequest } from './runtime.ts';
 
 const RUNS = 21;
 const WINDOW = 32_000;
@@ -12,12 +13,6 @@ const MANY = Object.fromEntries([
   ...range(200).map((n) => [`.claude/skills/skill-${n}/SKILL.md`, markdown(`skill-${n}`)]),
   ...range(50).map((n) => [`.claude/rules/rule-${n}.md`, `---\npaths: part${n}/**\n---\n${words(30)}`]),
 ]);
-
-async function toFirstRequest(w) {
-  const began = performance.now();
-  await w.brood('ask', 'hello');
-  return w.server.requests.at(-1).at - began;
-}
 
 export function files(): Promise<Row[]> {
   return withWorkspace({}, (none) =>

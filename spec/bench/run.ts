@@ -11,6 +11,7 @@ import { dependencies } from './dependencies.ts';
 import { editor } from './editor.ts';
 import { edits } from './edits.ts';
 import { files } from './files.ts';
+import { floor } from './floor.ts';
 import { hooks } from './hooks.ts';
 import { images, pages } from './images.ts';
 import { mcp } from './mcp.ts';
@@ -30,6 +31,7 @@ const GROUPS = {
   memory,
   workflows,
   steps,
+  floor,
   cache,
   hooks,
   idle,

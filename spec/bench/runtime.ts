@@ -1,6 +1,6 @@
 /** The runtime's own overhead, through `brood ask`. Times are taken at the scripted model. */
 import { execFileSync } from 'node:child_process';
-import { readdirSync, statSync } from 'node:fs';
+import { existsSync, readdirSync, statSync } from 'node:fs';
 import { join } from 'node:path';
 import { setTimeout as sleep } from 'node:timers/promises';
 import { fileURLToPath } from 'node:url';
@@ -22,38 +22,40 @@ async function ask(w) {
   if (code !== 0) throw new Error(stderr);
 }
 
+export async function toFirstRequest(w, run = ask) {
+  const began = performance.now();
+  await run(w);
+  return w.server.requests.at(-1).at - began;
+}
+
 export function start(): Promise<Row[]> {
   return withWorkspace({}, async (w) => {
-    const toFirstRequest = async () => {
-      const began = performance.now();
-      await ask(w);
-      return w.server.requests.at(-1).at - began;
-    };
-    await toFirstRequest();
-    const cold = await medianOf(9, () => w.brood('stop').then(toFirstRequest));
+    await toFirstRequest(w);
+    const cold = await medianOf(9, () => w.brood('stop').then(() => toFirstRequest(w)));
+    const warm = await medianOf(9, () => toFirstRequest(w));
     return [
       { name: 'start to first request, supervisor cold', value: cold, unit: 'ms' },
-      { name: 'start to first request, supervisor warm', value: await medianOf(9, toFirstRequest), unit: 'ms' },
+      { name: 'start to first request, supervisor warm', value: warm, unit: 'ms' },
     ];
   });
 }
 
 /** Memory is read when the root holds every result, since neither process gives any back that soon. */
-function fanOut(children, modelMs, protocol = undefined) {
+export function fanOut(children, modelMs, { protocol, ask: other } = {}) {
   return withWorkspace({ protocol }, async (w) => {
     let began;
     let figures;
     w.script = async (request) => {
       if (taskOf(request) !== 'root') return modelMs ? sleep(modelMs, { text: 'result' }) : { text: 'result' };
       if (stepOf(request) > 0) {
-        figures = { ms: request.at - began, mib: residentMiB(asking.child.pid, await w.pid()) };
+        figures = { ms: request.at - began, mib: asking && residentMiB(asking.child.pid, await w.pid()) };
         return { text: 'done' };
       }
       began = performance.now();
       return { calls: range(children).map((n) => subagent({ create: { name: `c${n}`, prompt: `task ${n}` } })) };
     };
-    const asking = w.start(['ask', 'root']);
-    await asking.ended;
+    const asking = other ? undefined : w.start(['ask', 'root']);
+    await (asking?.ended ?? other(w));
     return figures;
   });
 }
@@ -68,7 +70,7 @@ function emptyNodeMiB(threads) {
 export async function memory(): Promise<Row[]> {
   const rows: Row[] = [];
   for (const protocol of PROTOCOLS) {
-    const { mib } = await fanOut(128, 3000, protocol);
+    const { mib } = await fanOut(128, 3000, { protocol });
     rows.push({ name: `${protocol}: 128 children, 3 s model`, value: mib, unit: 'MiB', goal: 200 });
   }
   const floor = emptyNodeMiB(0) + emptyNodeMiB(16);
@@ -117,10 +119,10 @@ export function repeated(times, callFor, options = {}) {
         repliedAt = performance.now();
         return gaps.length < times ? { calls: [callFor(gaps.length)] } : { text: 'done' };
       };
-      await ask(w);
+      await (options.ask ?? ask)(w);
       await w.brood('stop');
       const { state } = w.client.locations;
-      const bytes = readdirSync(state).reduce(
+      const bytes = (existsSync(state) ? readdirSync(state) : []).reduce(
         (sum, name) => sum + (name.startsWith('store') ? statSync(join(state, name)).size : 0),
         0,
       );
@@ -129,18 +131,19 @@ export function repeated(times, callFor, options = {}) {
   );
 }
 
+export const talkToChild = (n) =>
+  subagent(
+    n === 0
+      ? { create: { name: 'c', mode: 'persistent', prompt: 'task', wait: true } }
+      : { message: { send: { id: 'c', content: `task ${n}`, wait: true } } },
+  );
+export const readSample = (n) => nthRead(n, 'sample.txt');
+
 export async function steps(): Promise<Row[]> {
-  const talk = (n) =>
-    subagent(
-      n === 0
-        ? { create: { name: 'c', mode: 'persistent', prompt: 'task', wait: true } }
-        : { message: { send: { id: 'c', content: `task ${n}`, wait: true } } },
-    );
-  const read = (n) => nthRead(n, 'sample.txt');
   const [trips, short, long] = [
-    await repeated(100, talk, { expect: /"result"/ }),
-    await repeated(200, read),
-    await repeated(2000, read),
+    await repeated(100, talkToChild, { expect: /"result"/ }),
+    await repeated(200, readSample),
+    await repeated(2000, readSample),
   ];
   const [step, bytes] = [median(short.gaps), short.bytes / 200];
   const rows = [
