@@ -13,6 +13,7 @@ import type { Session } from '../../lib/records/session.ts';
 import type { Ledger } from '../../lib/state/ledger.ts';
 import type { Merges } from './merges.ts';
 import { nextOrder, putRecord, relativeTo } from './records.ts';
+import { scanSessions } from './scan-sessions.ts';
 
 /** A change that held a secret is only the path of a private file. */
 export type FormerChange = FileChange | { withheld: string };
@@ -50,9 +51,9 @@ async function changeOf(edit: FormerEdit, contents: Contents): Promise<PathChang
 
 export async function convertFormerRecords(merges: Merges, session: Session): Promise<void> {
   const { ledger, services } = merges;
-  const former = await readFormerRecords(ledger, session);
-  if (!former) return;
-  const { parts, merged } = former;
+  const parts = await ledger.scan<FormerEdit>(prefixes.formerEdits(session.id));
+  const [merged = []] = await ledger.read<FormerChange[]>([keys.formerMerges(session.id)]);
+  if (parts.length + merged.length === 0) return;
   const contents = await services.checkpoints.contents();
   const edits = new Map<string, FormerEdit>();
   for (const [, part] of parts) edits.set(part.path, { ...edits.get(part.path), ...part });
@@ -76,12 +77,10 @@ export async function convertFormerRecords(merges: Merges, session: Session): Pr
   });
 }
 
-/** Undefined if the session has none. */
-export async function readFormerRecords(
-  ledger: Ledger,
-  session: Session,
-): Promise<{ parts: [string, FormerEdit][]; merged: FormerChange[] } | undefined> {
-  const parts = await ledger.scan<FormerEdit>(prefixes.formerEdits(session.id));
-  const [merged = []] = await ledger.read<FormerChange[]>([keys.formerMerges(session.id)]);
-  return parts.length + merged.length > 0 ? { parts, merged } : undefined;
+/** Those of the sessions that have such records. */
+export async function withFormerRecords(ledger: Ledger, sessions: readonly Session[]): Promise<Session[]> {
+  const ids = sessions.map(({ id }) => id);
+  const edits = await scanSessions(ledger, ids, prefixes.formerEdits, (key) => key);
+  const merged = await ledger.read<FormerChange[]>(ids.map(keys.formerMerges));
+  return sessions.filter(({ id }, at) => edits.get(id)?.length || merged[at]?.length);
 }

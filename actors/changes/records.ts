@@ -6,6 +6,7 @@ import { keys, prefixes } from '../../lib/records/keys.ts';
 import type { SessionId } from '../../lib/records/session.ts';
 import type { World } from '../../lib/rules/world.ts';
 import type { Ledger } from '../../lib/state/ledger.ts';
+import { scanSessions } from './scan-sessions.ts';
 
 /** The next `order`. */
 export function nextOrder({ meta }: World): number {
@@ -30,8 +31,6 @@ export function changesOf(record: Pick<ChangeRecord, 'folder' | 'changes'>, work
 /** The stored records of these sessions, oldest first. */
 export async function readRecords(ledger: Ledger, sessions: readonly SessionId[]): Promise<ChangeRecord[]> {
   await ledger.durable();
-  const found: ChangeRecord[][] = [];
-  for (const id of sessions)
-    found.push((await ledger.scan<ChangeRecord>(prefixes.changes(id))).map(([, each]) => each));
-  return found.flat().sort(byAge);
+  const found = await scanSessions(ledger, sessions, prefixes.changes, (_key, record: ChangeRecord) => record);
+  return [...found.values()].flat().sort(byAge);
 }

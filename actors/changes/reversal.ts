@@ -9,7 +9,7 @@ import { changedPaths, fileChanges } from '../../lib/checkpoints/restore.ts';
 import type { Undone } from '../../lib/protocol/results.ts';
 import { byAge, type ChangeRecord, type PathChange } from '../../lib/records/change.ts';
 import { type Caller, label, PERSON, type Session } from '../../lib/records/session.ts';
-import { convertFormerRecords } from './former-records.ts';
+import { convertFormerRecords, withFormerRecords } from './former-records.ts';
 import { applyIntent, type ReversalIntent } from './intents.ts';
 import type { Merges } from './merges.ts';
 import { changesOf, readRecords, relativeTo } from './records.ts';
@@ -36,7 +36,7 @@ export async function listChangeRecords(merges: Merges, sessions: readonly Sessi
   // A command that was cancelled may still be ending.
   await recorder.ended(new Set(resting.map(({ id }) => id)));
   await recorder.catchUp();
-  for (const session of sessions) await convertFormerRecords(merges, session);
+  for (const session of await withFormerRecords(ledger, sessions)) await convertFormerRecords(merges, session);
   return readRecords(
     ledger,
     sessions.map(({ id }) => id),

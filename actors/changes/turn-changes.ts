@@ -8,7 +8,7 @@ import type { Ledger } from '../../lib/state/ledger.ts';
 import { joinedAt, type Outline, readOutline, type TurnStart } from '../../lib/transcript/outline.ts';
 import type { Services } from '../services/services.ts';
 import { describe } from './diff.ts';
-import { readFormerRecords } from './former-records.ts';
+import { withFormerRecords } from './former-records.ts';
 import type { Merges } from './merges.ts';
 import { changesOf, readRecords, relativeTo } from './records.ts';
 import { listChangeRecords } from './reversal.ts';
@@ -54,11 +54,10 @@ export interface ChangeSource {
 
 async function recordsOf({ ledger, merges }: ChangeSource, sessions: Session[]): Promise<ChangeRecord[]> {
   if (merges) return merges.mutex.run(() => listChangeRecords(merges, sessions));
-  for (const session of sessions)
-    if (await readFormerRecords(ledger, session))
-      throw new Error(
-        'An earlier release recorded some, and only a supervisor converts them. Reload the page to start one.',
-      );
+  if ((await withFormerRecords(ledger, sessions)).length > 0)
+    throw new Error(
+      'An earlier release recorded some, and only a supervisor converts them. Reload the page to start one.',
+    );
   return readRecords(
     ledger,
     sessions.map(({ id }) => id),

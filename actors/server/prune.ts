@@ -6,13 +6,14 @@ import { type MethodReceipt, putReceipt, type ReceiptSlot } from '../../lib/prot
 import type { Pruned } from '../../lib/protocol/results.ts';
 import { keys, prefixes } from '../../lib/records/keys.ts';
 import { type RequestSetup, textsOf } from '../../lib/records/request.ts';
-import { label, PERSON, type Session } from '../../lib/records/session.ts';
+import { label, PERSON, type Session, type SessionId } from '../../lib/records/session.ts';
 import { forget, prunable } from '../../lib/rules/pruning.ts';
 import type { World } from '../../lib/rules/world.ts';
 import type { Ledger, LogEntry } from '../../lib/state/ledger.ts';
 import { inheritedRecords } from '../changes/inherited-records.ts';
 import type { Merges } from '../changes/merges.ts';
 import { putRecord } from '../changes/records.ts';
+import { scanSessions } from '../changes/scan-sessions.ts';
 import { lineOf } from '../feed/affected.ts';
 import {
   discardFolder,
@@ -27,6 +28,14 @@ import { pruneImages } from './images.ts';
 import { once } from './once.ts';
 
 const PAGE_RECORDS = 2000;
+const SCANNED_PREFIXES = [
+  prefixes.results,
+  prefixes.changes,
+  prefixes.formerEdits,
+  prefixes.workflow,
+  prefixes.requestSetups,
+  (id: SessionId): string => `${prefixes.receipts}${id}/`,
+];
 
 type PruneContext = Context<Lookup | 'services' | 'feed' | 'view' | 'merges'>;
 
@@ -120,17 +129,16 @@ async function chooseAndForget(
   const survivingTrees = world.tree.all().filter(({ root }) => survivors.has(root));
   const records = await (await import('../changes/reversal.ts')).listChangeRecords(merges, survivingTrees);
   await ledger.durable();
-  const stored = new Map<Session, { keys: string[]; events: number }>();
-  for (const session of chosen)
-    stored.set(session, { events: session.events, keys: await storedKeys(ledger, session) });
+  const eventCounts = new Map(chosen.map((session) => [session, session.events]));
+  const stored = await storedKeys(ledger, [...chosenIds]);
   // A session that has changed since it was chosen stays.
-  for (const session of candidates()) if (stored.get(session)?.events !== session.events) spared.add(session.id);
+  for (const session of candidates()) if (eventCounts.get(session) !== session.events) spared.add(session.id);
   spareUsed();
   const gone = candidates();
   const result: Pruned = { ok: true, dry_run: false, sessions: gone.map(view), kept, orphans };
   ledger.decide(() => {
     for (const record of inheritedRecords(world.tree, gone, records)) putRecord(world, record);
-    for (const session of gone.reverse()) forget(world, session, stored.get(session)?.keys ?? []);
+    for (const session of gone.reverse()) forget(world, session, stored.get(session.id) ?? []);
     // A title and a detail quote the session, and nothing that it said may outlive it.
     const sessions = result.sessions.map(({ title: _title, detail: _detail, ...rest }) => rest);
     putReceipt(world, slot, { result: { ...result, sessions } });
@@ -142,18 +150,13 @@ async function chooseAndForget(
   return result;
 }
 
-async function storedKeys(ledger: Ledger, { id }: Session): Promise<string[]> {
-  const found = await Promise.all(
-    [
-      prefixes.results(id),
-      prefixes.changes(id),
-      prefixes.formerEdits(id),
-      prefixes.workflow(id),
-      prefixes.requestSetups(id),
-      `${prefixes.receipts}${id}/`,
-    ].map((prefix) => ledger.scan(prefix)),
-  );
-  return found.flat().map(([key]) => key);
+/** Each session's keys that only a scan can find. */
+async function storedKeys(ledger: Ledger, ids: readonly SessionId[]): Promise<Map<SessionId, string[]>> {
+  const stored = new Map<SessionId, string[]>();
+  for (const prefixOf of SCANNED_PREFIXES)
+    for (const [id, found] of await scanSessions(ledger, ids, prefixOf, (key) => key))
+      stored.set(id, found.concat(stored.get(id) ?? []));
+  return stored;
 }
 
 /** Applies a rule to each record under a prefix, with one commit for each page. */
