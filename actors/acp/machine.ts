@@ -1,4 +1,6 @@
 import { assign, setup } from 'xstate';
+import { cannotPass } from '../session/policy.ts';
+import { goes } from '../session/transition.ts';
 import type { AcpEvent, AcpOrder } from './protocol.ts';
 
 const MOST_CUT_OFFS = 3;
@@ -17,8 +19,6 @@ function orders(order: AcpOrder | ((last: AcpEvent) => AcpOrder)) {
   return { type: 'order', params } as const;
 }
 
-const to = <Target extends string>(target: Target) => ({ target, actions: 'learn' }) as const;
-
 const waits = (description: string, op: Exclude<AcpOrder['op'], 'fail' | 'interrupt'>) =>
   ({ description, tags: 'parkable', entry: orders({ op }) }) as const;
 
@@ -36,15 +36,12 @@ export const acpMachine = setup({
     refused: ({ context }) => context.last.facts.answer === 'refusal',
     reachedItsLimit: ({ context }) => context.last.facts.answer === 'length',
     commandIsOpen: ({ context }) => context.last.facts.commandIsOpen,
-    hasNoAttemptsLeft({ context }) {
-      const failed = context.last.facts.check?.failed;
-      return failed !== undefined && (failed.refused || failed.attempts >= failed.most);
-    },
+    cannotPass: ({ context }) => cannotPass(context.last),
     failedCheck: ({ context }) => context.last.facts.check?.failed !== undefined,
     subtreeWorks: ({ context }) => context.last.facts.check?.early === true,
     hasCheckLeft: ({ context }) => context.last.facts.check !== undefined,
     takesUpCutOffWork: ({ event }) => event.facts.cutOffs > 0,
-    canPass: ({ event }) => 'reason' in event && event.reason !== undefined,
+    isResumable: ({ event }) => 'reason' in event && event.reason !== undefined,
   },
   actions: {
     learn: assign(({ event }) => ({ last: event, order: undefined })),
@@ -56,7 +53,7 @@ export const acpMachine = setup({
   context: { last: {} as AcpEvent },
   initial: 'idle',
   states: {
-    idle: { description: 'Before or after a turn.', on: { mail: to('turn'), takeUp: to('turn') } },
+    idle: { description: 'Before or after a turn.', on: { mail: goes('turn'), takeUp: goes('turn') } },
     turn: {
       description: 'Has the agent work on its mail, up to a result.',
       initial: 'choosing',
@@ -75,25 +72,25 @@ export const acpMachine = setup({
         },
         explaining: {
           ...waits('A prompt was cut off. Writes down what happened, which the agent gets in its place.', 'explain'),
-          on: { changed: to('choosing') },
+          on: { changed: goes('choosing') },
         },
         working: {
           description: 'Takes one prompt to the agent.',
           initial: 'admitting',
           on: {
-            changed: to('choosing'),
-            failure: [{ guard: 'canPass', ...to('ending.interrupted') }, to('ending.failed')],
+            changed: goes('choosing'),
+            failure: [{ guard: 'isResumable', ...goes('ending.interrupted') }, goes('ending.failed')],
           },
           states: {
             admitting: {
               ...waits('Checks the budgets, and that it may start the agent. A person may be asked.', 'admit'),
-              on: { admitted: to('connecting') },
+              on: { admitted: goes('connecting') },
             },
             connecting: {
               ...waits("Starts the agent's process if it has none, and opens or loads its session.", 'connect'),
               on: {
-                connected: to('prompting'),
-                lost: [{ guard: 'takesUpCutOffWork', ...to('#ending.interrupted') }, to('#choosing')],
+                connected: goes('prompting'),
+                lost: [{ guard: 'takesUpCutOffWork', ...goes('#ending.interrupted') }, goes('#choosing')],
               },
             },
             prompting: waits('The agent works. Its permission requests and `subagent` calls are served.', 'prompt'),
@@ -102,7 +99,7 @@ export const acpMachine = setup({
         judging: {
           description: 'Takes the answer through its checks.',
           initial: 'sorting',
-          on: { changed: to('choosing') },
+          on: { changed: goes('choosing') },
           states: {
             sorting: {
               description: 'Picks what the answer still needs.',
@@ -110,7 +107,7 @@ export const acpMachine = setup({
                 { guard: 'refused', target: '#ending.refused' },
                 { guard: 'reachedItsLimit', target: '#ending.cutShort' },
                 { guard: 'commandIsOpen', target: 'runningCommand' },
-                { guard: 'hasNoAttemptsLeft', target: '#ending.unverified' },
+                { guard: 'cannotPass', target: '#ending.unverified' },
                 { guard: 'failedCheck', target: 'reminding' },
                 { guard: 'subtreeWorks', target: 'awaitingSubtree' },
                 { guard: 'hasCheckLeft', target: 'checking' },

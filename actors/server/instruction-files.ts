@@ -51,18 +51,21 @@ function trustablesOf({ instructions, skills }: Loaded): Trustable[] {
   ];
 }
 
-/** All that `brood trust` would cover. */
-export async function trustables(context: Context<'services'>): Promise<Trustable[]> {
-  return trustablesOf(await load(context, await protectedPaths(context)));
-}
-
 /** The hooks and rules of settings, with those of every agent, skill and command. */
-export async function allSafeguards(context: Context<'services'>): Promise<Safeguards> {
-  const { services, env } = context;
+async function allSafeguards({ services, env }: Context<'services'>, { skills }: Loaded): Promise<Safeguards> {
   const { agents } = await loadAgents(placesOf(services.locations, env));
-  const { skills } = await load(context, await protectedPaths(context));
   const hookFiles = [...agents, ...skills.flatMap((kind) => kind.skills)].flatMap(({ hookFile }) => hookFile ?? []);
   return safeguardsOf(services.locations, undefined, env, { hookFiles, thorough: true });
+}
+
+/** What `brood trust` would cover of instructions, skills, commands and hooks. */
+export async function trustables(context: Context<'services'>): Promise<Trustable[]> {
+  const loaded = await load(context, await protectedPaths(context));
+  return [...trustablesOf(loaded), ...(await allSafeguards(context, loaded)).trustables];
+}
+
+export async function safeguardFindings(context: Context<'services'>): Promise<Finding[]> {
+  return (await allSafeguards(context, await load(context, await protectedPaths(context)))).findings;
 }
 
 export async function unreadFindings(context: Context<'services'>): Promise<Finding[]> {

@@ -11,7 +11,7 @@ import { projectTexts } from '../../lib/settings/settings.ts';
 import { heldPaths, releasePath } from '../../lib/setup/held-paths.ts';
 import { setTrustedFiles } from '../../lib/setup/trusted-files.ts';
 import type { Context } from './context.ts';
-import { allSafeguards, trustables } from './instruction-files.ts';
+import { trustables } from './instruction-files.ts';
 import { once } from './once.ts';
 
 const NOTE_CHARS = 4000;
@@ -74,10 +74,7 @@ export async function trust(context: Context<'services'>, { trusted }: ParamsOf<
     releasePath(locations.home, path);
     if (existsSync(path)) files.push({ path, text: 'It appeared while a background process ran.' });
   }
-  const hooks = (await allSafeguards(context)).trustables;
-  const granting = trusted
-    ? [...(await trustables(context)), ...hooks, ...(await toolbox.mcp.config(true)).trustables]
-    : [];
+  const granting = trusted ? [...(await trustables(context)), ...(await toolbox.mcp.config(true)).trustables] : [];
   setTrustedFiles(locations.state, granting);
   toolbox.mcp.forgetConfig();
   return { ok: true, trusted, files: [...files, ...granting.map(({ path, text }) => ({ path, text }))] };

@@ -5,7 +5,7 @@ import { agentFindings } from '../../lib/agents/findings.ts';
 import type { Finding } from '../../lib/setup/findings.ts';
 import { placesOf } from '../../lib/setup/places.ts';
 import type { Context } from './context.ts';
-import { allSafeguards, instructionFindings, unreadFindings } from './instruction-files.ts';
+import { instructionFindings, safeguardFindings, unreadFindings } from './instruction-files.ts';
 import { mcpFindings } from './mcp.ts';
 
 async function workflowFindings({ services, env }: Context<'services'>): Promise<Finding[]> {
@@ -17,7 +17,7 @@ async function workflowFindings({ services, env }: Context<'services'>): Promise
 const REPORTERS: ((context: Context<'services'>) => Finding[] | Promise<Finding[]>)[] = [
   instructionFindings,
   async ({ services, env }) => agentFindings(await loadAgents(placesOf(services.locations, env))),
-  async (context) => (await allSafeguards(context)).findings,
+  safeguardFindings,
   mcpFindings,
   workflowFindings,
   unreadFindings,

@@ -1,4 +1,5 @@
-import { CHOOSE, ending, freshContext, goes, orders, sessionSetup } from './setup.ts';
+import { CHOOSE, ending, freshContext, orders, sessionSetup } from './setup.ts';
+import { goes } from './transition.ts';
 import { usingTools } from './using-tools.ts';
 
 /**

@@ -22,6 +22,12 @@ export interface Knowledge {
   failure?: { detail: string; reason?: InterruptReason };
 }
 
+/** The answer has failed a check that was refused, or that has no attempts left. */
+export function cannotPass({ facts }: { facts: Pick<TurnFacts, 'check'> }): boolean {
+  const failed = facts.check?.failed;
+  return failed !== undefined && (failed.refused || failed.attempts >= failed.most);
+}
+
 export const POLICY = {
   hasOutcome: ({ facts }) => facts.hasOutcome,
   onlyCompacts: ({ facts }) => facts.onlyCompacts,
@@ -39,10 +45,7 @@ export const POLICY = {
   needsChecking: ({ facts }) => facts.check !== undefined,
   answeredEarly: ({ facts }) => facts.check?.early === true,
   failedCheck: ({ facts }) => facts.check?.failed !== undefined,
-  cannotPass({ facts }) {
-    const failed = facts.check?.failed;
-    return failed !== undefined && (failed.refused || failed.attempts >= failed.most);
-  },
+  cannotPass,
 
   needScreening: ({ facts }) => facts.screens === true,
   callsRun: ({ facts }) => facts.runningCalls > 0,

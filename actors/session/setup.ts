@@ -3,6 +3,7 @@ import { assign, fromPromise, setup } from 'xstate';
 import { type Knowledge, POLICY } from './policy.ts';
 import type { Attempts, NextCall, Order, TurnEvent, TurnFacts } from './protocol.ts';
 import type { runCalls, ThreadCall } from './thread-calls.ts';
+import { goes } from './transition.ts';
 
 type Results = Awaited<ReturnType<typeof runCalls>>;
 
@@ -37,10 +38,6 @@ export function orders(order: Order | ((context: SessionContext) => Order)) {
     type: 'order',
     params: typeof order === 'function' ? ({ context }: Known) => order(context) : order,
   } as const;
-}
-
-export function goes<Target extends string>(target: Target) {
-  return { target, actions: 'learn' } as const;
 }
 
 export function ending(description: string, order: Parameters<typeof orders>[0]) {

@@ -2,7 +2,7 @@
 import type { Model } from '../../lib/providers/exchange.ts';
 import type { Session } from '../../lib/records/session.ts';
 import type { Situation } from '../../lib/records/situation.ts';
-import { sourcesOf } from '../../lib/rules/forks.ts';
+import { forkSourcesOf } from '../../lib/rules/forks.ts';
 import { planModeOf } from '../../lib/rules/plan-mode.ts';
 import type { Tree } from '../../lib/rules/tree.ts';
 import { showing, type ToolSet } from '../services/toolbox.ts';
@@ -16,7 +16,7 @@ const cache = new WeakMap<ToolSet, Map<string, ToolSet>>();
 
 /** Its plan mode is its own, or that of a session which it was forked from, whose tools it needs to share its cache. */
 export function isPlanner(tree: Tree, session: Session): boolean {
-  return [session, ...sourcesOf(session)].some(({ id }) => {
+  return [session, ...forkSourcesOf(session)].some(({ id }) => {
     const each = tree.find(id);
     return each !== undefined && planModeOf(tree, each) === 'own';
   });

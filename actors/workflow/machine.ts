@@ -1,6 +1,7 @@
 import { assign, fromPromise, setup } from 'xstate';
 import type { JournalEntry } from '../../lib/records/workflow.ts';
 import type { Report, ScriptEnding } from '../../lib/workflow/execution.ts';
+import { goes } from '../session/transition.ts';
 import type { Opening, Stall, WorkflowEvent, WorkflowOrder } from './protocol.ts';
 
 const STUCK = { error: 'The script waits for a promise that nothing will settle.' };
@@ -24,10 +25,6 @@ interface WorkflowContext {
 /** An entry action that gives the supervisor an order. */
 function orders(order: (context: WorkflowContext) => WorkflowOrder) {
   return { type: 'order', params: ({ context }: { context: WorkflowContext }) => order(context) } as const;
-}
-
-function goes<Target extends string>(target: Target) {
-  return { target, actions: 'learn' } as const;
 }
 
 const finish = orders(({ report }) => ({ op: 'finish', ending: (report.ending ?? STUCK) as ScriptEnding }));

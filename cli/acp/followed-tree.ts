@@ -14,7 +14,7 @@ import type { Editor } from './editor.ts';
 import { Inbox } from './inbox.ts';
 import type { ShownCall } from './tool-calls.ts';
 import { Transcript } from './transcript.ts';
-import { stateOf, TreeOutput } from './tree-output.ts';
+import { stateUpdateOf, TreeOutput } from './tree-output.ts';
 
 /** Without a replay, this many of a busy session's latest events are read, to find its open calls. */
 const EVENTS_FOR_OPEN_CALLS = 200;
@@ -92,7 +92,7 @@ export class FollowedTree {
     const replayed = output.phase === 'replay';
     output.phase = 'live';
     for (const { id, status } of output.live.sessions.values())
-      if (!replayed && isUnfinished(status)) output.showState(id, stateOf(status));
+      if (!replayed && isUnfinished(status)) output.showState(id, stateUpdateOf(status));
     this.receive({ sessions: [this.root], cursor: 0 }, 'first');
   }
 

@@ -11,7 +11,7 @@ import { isRedactedCopy } from '../tui/chat/redacted-copy.ts';
 import { textBlock } from './editor.ts';
 import { type Addition, StreamedText } from './streamed-text.ts';
 import { ToolCalls } from './tool-calls.ts';
-import { stateOf, type TreeOutput } from './tree-output.ts';
+import { stateUpdateOf, type TreeOutput } from './tree-output.ts';
 
 const CHUNKS = { thinking: 'agent_thought_chunk', text: 'agent_message_chunk' } as const;
 const STARTS_AGAIN = '\n\n[brood] That reply was cut off, and starts again.\n\n';
@@ -142,7 +142,7 @@ export class Transcript {
 
   private showStatus(event: EventOf<'status'>): void {
     if (!this.prompting) this.showNotice(event);
-    this.output.showState(this.id, stateOf(event.to, this.result));
+    this.output.showState(this.id, stateUpdateOf(event.to, this.result));
   }
 
   private showNotice(event: HistoryEvent): void {

@@ -13,7 +13,7 @@ import { type Editor, textBlock } from './editor.ts';
 import { INTERNAL_ERROR } from './errors.ts';
 
 /** A child's status as the protocol's state. `result` is how its latest turn ended. */
-export function stateOf(status: Status, result?: Result): StateUpdate {
+export function stateUpdateOf(status: Status, result?: Result): StateUpdate {
   if (status === 'awaiting_approval' || status === 'interrupted') return { state: 'requires_action' };
   if (isActive(status)) return { state: 'running' };
   if (result?.status !== 'failed')

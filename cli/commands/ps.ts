@@ -3,7 +3,7 @@ import { fail } from '../../actors/client/failure.ts';
 import type { ProcessLogPage } from '../../lib/protocol/processes.ts';
 import { describeEnding } from '../../lib/records/process.ts';
 import { BroodCommand, EXIT } from '../command.ts';
-import { ownerOf, portsOf, stateOf } from '../show/processes.ts';
+import { ownerOf, portsOf, processStateOf } from '../show/processes.ts';
 import { table } from '../show/table.ts';
 
 export class PsCommand extends BroodCommand {
@@ -41,7 +41,7 @@ export class PsCommand extends BroodCommand {
     const rows = processes.map((each) => [
       each.id,
       ownerOf(each),
-      stateOf(each, now),
+      processStateOf(each, now),
       each.ran?.replace('_', ' ') ?? '',
       portsOf(each),
       each.command,

@@ -2,7 +2,7 @@ import { age } from '../../lib/base/figures.ts';
 import { describePort, type ProcessView } from '../../lib/protocol/processes.ts';
 
 /** Such as "running 5m" or "exited 1". */
-export function stateOf({ status, exit_code, started_at }: ProcessView, now: number): string {
+export function processStateOf({ status, exit_code, started_at }: ProcessView, now: number): string {
   return status === 'running' ? `running ${age(now - started_at)}` : [status, exit_code ?? []].flat().join(' ');
 }
 

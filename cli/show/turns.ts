@@ -1,11 +1,11 @@
 import { snippet } from '../../lib/base/clip.ts';
+import { listNames } from '../../lib/changes/failure.ts';
 import type { TurnView } from '../../lib/protocol/results.ts';
 
 const FILES_SHOWN = 8;
 
 export function filesOfTurn({ files }: Pick<TurnView, 'files'>): string {
-  const more = files.length > FILES_SHOWN ? ` and ${files.length - FILES_SHOWN} more` : '';
-  return files.slice(0, FILES_SHOWN).join(', ') + more;
+  return listNames(files, FILES_SHOWN);
 }
 
 export function titleOfTurn({ opening, rewound }: TurnView): string {

@@ -2,8 +2,7 @@ import { treeRows } from '../../actors/client/live-state.ts';
 import { count, dollars, plural } from '../../lib/base/figures.ts';
 import type { UsageReport, UsageRow } from '../../lib/protocol/results.ts';
 import { label } from '../../lib/records/session.ts';
-import type { Usage } from '../../lib/records/usage.ts';
-import { cost } from '../../lib/records/usage.ts';
+import { cost, type Usage } from '../../lib/records/usage.ts';
 import { nameOf } from './sessions.ts';
 import { table } from './table.ts';
 

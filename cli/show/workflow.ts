@@ -13,7 +13,7 @@ export function phaseCost({ usd, tokens }: PhaseFigures): string {
   return usd > 0 ? dollars(usd) : tokens > 0 ? `${count(tokens)} tok` : '';
 }
 
-export function tally({ agents, done, failed }: PhaseFigures): string {
+export function phaseTally({ agents, done, failed }: PhaseFigures): string {
   return `${done + failed}/${agents}${failed > 0 ? ` (${failed} failed)` : ''}`;
 }
 
@@ -25,7 +25,7 @@ export function timeLeft({ workflow, status }: SessionView, now: number): string
 /** One line: the phases that have agents at work, and the time left. */
 export function progressLine(session: SessionView, now: number): string {
   const open = session.workflow?.phases.filter(isOpen) ?? [];
-  return [...open.map((phase) => `${phase.title} ${tally(phase)}`.trim()), ...timeLeft(session, now)].join(', ');
+  return [...open.map((phase) => `${phase.title} ${phaseTally(phase)}`.trim()), ...timeLeft(session, now)].join(', ');
 }
 
 /** A line for each phase, with its agents and what those that have ended cost. */
@@ -33,6 +33,6 @@ export function phaseLines({ workflow }: SessionView): string[] {
   const phases = workflow?.phases ?? [];
   const width = Math.max(0, ...phases.map((phase) => phaseTitle(phase).length));
   return phases.map((phase) =>
-    `${phaseTitle(phase).padEnd(width)}  ${phase.agents > 0 ? tally(phase) : '-'}  ${phaseCost(phase)}`.trimEnd(),
+    `${phaseTitle(phase).padEnd(width)}  ${phase.agents > 0 ? phaseTally(phase) : '-'}  ${phaseCost(phase)}`.trimEnd(),
   );
 }

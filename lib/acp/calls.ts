@@ -53,7 +53,7 @@ export function commandOf(call: ToolCallUpdate): string | undefined {
   return isScript ? script : command.map((word) => quoteWord(String(word))).join(' ');
 }
 
-export function pathsOf({ locations, content }: ToolCallUpdate): string[] {
+export function pathsOfCall({ locations, content }: ToolCallUpdate): string[] {
   const changed = (content ?? []).flatMap((each) => (each.type === 'diff' ? each.path : []));
   return [...new Set([...(locations ?? []).map(({ path }) => path), ...changed])];
 }

@@ -8,7 +8,7 @@ import type { Requirement } from '../records/requirement.ts';
 import { oneLine, pathRequirement } from '../tools/path-access.ts';
 import { builtInTool } from '../tools/registry.ts';
 import { parseWebUrl } from '../web/url.ts';
-import { commandOf, diffOf, inputOf, pathsOf, titleOf, toolOf } from './calls.ts';
+import { commandOf, diffOf, inputOf, pathsOfCall, titleOf, toolOf } from './calls.ts';
 
 type Need = Pick<Requirement, 'mode' | 'reason' | 'scopes' | 'offer'>;
 
@@ -43,7 +43,7 @@ async function needOfCommand(command: string, context: ToolContext): Promise<Nee
 /** The calls of brood's own tools that would do the same, for tool rules to judge. */
 export function equivalentsOf(call: ToolCallUpdate): { tool: string; input: object }[] {
   const tool = toolOf(call);
-  const paths = pathsOf(call);
+  const paths = pathsOfCall(call);
   if (tool === 'shell') return [{ tool, input: { command: commandOf(call) ?? titleOf(call) } }];
   if (tool === 'fetch') return [{ tool, input: { url: inputOf(call).url } }];
   return paths.map((path) => ({ tool: tool === 'edit' ? tool : 'read', input: { path } }));
@@ -51,7 +51,7 @@ export function equivalentsOf(call: ToolCallUpdate): { tool: string; input: obje
 
 async function needOf(call: ToolCallUpdate, context: ToolContext): Promise<Need> {
   const tool = toolOf(call);
-  const paths = pathsOf(call);
+  const paths = pathsOfCall(call);
   const command = commandOf(call);
   const { url } = inputOf(call);
   if (command) return needOfCommand(command, context);
@@ -65,6 +65,6 @@ export async function requirementOf(call: ToolCallUpdate, context: ToolContext):
   const title = titleOf(call);
   const input = JSON.stringify(inputOf(call));
   const diff = await diffOf(call, (path) => shorten(inCopy(path, context), context));
-  const described = [title, ...pathsOf(call), ...(input === '{}' ? [] : [input])].join('\n');
+  const described = [title, ...pathsOfCall(call), ...(input === '{}' ? [] : [input])].join('\n');
   return { ...(await needOf(call, context)), summary: oneLine(title), detail: commandOf(call) ?? (diff || described) };
 }

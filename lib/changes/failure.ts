@@ -29,7 +29,7 @@ export function ifAbsent(error: NodeJS.ErrnoException): null {
 
 const NAMES_SHOWN = 10;
 
-export function listNames(names: readonly string[]): string {
-  const more = names.length > NAMES_SHOWN ? ` and ${names.length - NAMES_SHOWN} more` : '';
-  return names.slice(0, NAMES_SHOWN).join(', ') + more;
+export function listNames(names: readonly string[], most = NAMES_SHOWN): string {
+  const more = names.length > most ? ` and ${names.length - most} more` : '';
+  return names.slice(0, most).join(', ') + more;
 }

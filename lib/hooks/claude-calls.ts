@@ -53,6 +53,10 @@ const FORMS = new Map<string, Form>(
   }),
 );
 
+const CREATE_CHILD = { name: 'Agent', aliases: ['Task', 'spawn_agent'] };
+/** Every name by which a hook's matcher may meet a call of the `subagent` tool. */
+export const SUBAGENT_NAMES = ['subagent', CREATE_CHILD.name, ...CREATE_CHILD.aliases];
+
 const renaming = (input: Input, names: Record<string, string>): Input =>
   Object.fromEntries(
     Object.entries(input).map(([name, value]) => [Object.hasOwn(names, name) ? names[name] : name, value]),
@@ -76,8 +80,7 @@ function subagentCall(input: unknown): ClaudeCall {
   const { name, prompt = '', agent = UNNAMED_AGENT, model, isolation } = create;
   const background = !waitsOnCreate(create);
   return {
-    name: 'Agent',
-    aliases: ['Task', 'spawn_agent'],
+    ...CREATE_CHILD,
     input: { description: name, name, prompt, subagent_type: agent, model, isolation, run_in_background: background },
   };
 }

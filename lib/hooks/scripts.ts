@@ -99,13 +99,13 @@ export function scriptsOf(
       if (searched) queue.push({ text: bytes.toString(), folder: dirname(resolvePath(path, '/').real) });
     }
   }
-  const pathsOf = (word: string, folders: readonly string[]): string[] =>
+  const resolveIn = (word: string, folders: readonly string[]): string[] =>
     word.startsWith(ROOT)
       ? [join(workspace, word.slice(1))]
       : folders.map((folder) => resolve(folder, expandTilde(word.replaceAll(ROOT, ''))));
   function takeTaskFiles(text: string, folders: readonly string[]): void {
     const names = TASK_FILES.flatMap(([runs, files]) => (runs.test(text) ? files : []));
-    for (const name of names) for (const path of pathsOf(name, folders)) take(path, () => true);
+    for (const name of names) for (const path of resolveIn(name, folders)) take(path, () => true);
   }
 
   const skill = `$CLAUDE_PROJECT_DIR/${relative(workspace, hook.env.CLAUDE_SKILL_DIR ?? workspace)}`;
@@ -114,9 +114,9 @@ export function scriptsOf(
     ...wordsOf(line),
     ...(hook.args ?? []).map((arg) => arg.replace(SKILL_DIR, () => skill).replace(PROJECT_DIR, ROOT)),
   ];
-  const folders = [cwd, ...words.flatMap((word, at) => (words[at - 1] === 'cd' ? pathsOf(word, [cwd]) : []))];
+  const folders = [cwd, ...words.flatMap((word, at) => (words[at - 1] === 'cd' ? resolveIn(word, [cwd]) : []))];
   for (const [at, word] of words.entries()) {
-    for (const path of moduleFiles(word, line).flatMap((name) => pathsOf(name, folders))) {
+    for (const path of moduleFiles(word, line).flatMap((name) => resolveIn(name, folders))) {
       const isRun = (mode: number): boolean => word.includes('/') && (mode & 0o111) !== 0;
       take(path, (mode) => SCRIPT.test(path) || isRun(mode) || INTERPRETER.test(words[at - 1] ?? ''));
     }
@@ -129,7 +129,7 @@ export function scriptsOf(
     for (const each of text.split('\n').filter((some) => some.length <= MAX_LINE_CHARS && !/^\s*(#|\/\/)/.test(some))) {
       const loads = LOADS.test(each);
       const names = wordsOf(each).flatMap((word) => moduleFiles(word.replace(/^(\$\{?\w+\}?)?\/(?=.)/, ''), each));
-      for (const path of names.filter((name) => SCRIPT.test(name)).flatMap((name) => pathsOf(name, [folder, cwd])))
+      for (const path of names.filter((name) => SCRIPT.test(name)).flatMap((name) => resolveIn(name, [folder, cwd])))
         if (loads || isBeside(path)) take(path, () => true);
     }
     takeTaskFiles(text, [cwd]);
@@ -138,7 +138,7 @@ export function scriptsOf(
   const named = words
     .filter((word) => word.includes('/'))
     .flatMap((word) =>
-      pathsOf(
+      resolveIn(
         word.replace(HOME, () => user),
         [cwd],
       ),

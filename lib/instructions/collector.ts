@@ -4,7 +4,7 @@ import { isWithin, resolvePath } from '../authority/paths.ts';
 import { digest } from '../base/digest.ts';
 import type { Guidance } from '../records/invocation.ts';
 import { FileFault, type Finding, faultyFile } from '../setup/findings.ts';
-import { fencedLines, mentionsIn } from '../setup/mentions.ts';
+import { fencedLines, markdownMentions } from '../setup/mentions.ts';
 import type { Places } from '../setup/places.ts';
 import { type Owner, type Reading, realPathOf } from '../setup/reading.ts';
 import { type Trustable, trustable } from '../setup/trusted-files.ts';
@@ -142,7 +142,7 @@ export class Collector {
       status: 'loaded',
       ...(only && { reason: `For work on ${only.globs.join(', ')}.` }),
     });
-    for (const mention of data ? [] : mentionsIn(stripped).slice(0, MAX_FILES))
+    for (const mention of data ? [] : markdownMentions(stripped).slice(0, MAX_FILES))
       this.follow(path, mention.path, [dirname(real), dirname(path)], origin, mention.line + skipped);
     return true;
   }

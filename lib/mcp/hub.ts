@@ -77,6 +77,7 @@ export class McpHub {
       const valid = launch.target.kind !== 'invalid';
       const known = this.byName.get(name);
       if (known?.entry === entry && !(known.link.invalid && valid)) {
+        // The server may be started again before the next step, and must then get the present variables and files.
         if (valid) known.link.nextStart = launch;
         known.link.revive();
         continue;

@@ -31,11 +31,11 @@ export function announceFork({ fork, turns, worktree }: Session): string[] {
 }
 
 /** The sessions whose events it inherits, nearest first. */
-export function sourcesOf({ fork }: History): Fork[] {
-  return fork ? [fork, ...sourcesOf(fork)] : [];
+export function forkSourcesOf({ fork }: History): Fork[] {
+  return fork ? [fork, ...forkSourcesOf(fork)] : [];
 }
 
 /** Providers send requests with the same key to the same cache. */
 export function cacheKeyOf(session: Session): SessionId {
-  return (sourcesOf(session).at(-1) ?? session).id;
+  return (forkSourcesOf(session).at(-1) ?? session).id;
 }

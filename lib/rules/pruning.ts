@@ -2,7 +2,7 @@ import { hasEnded, isUnfinished } from '../base/statuses.ts';
 import { keys } from '../records/keys.ts';
 import type { Session, SessionId } from '../records/session.ts';
 import { revoke } from './approvals.ts';
-import { sourcesOf } from './forks.ts';
+import { forkSourcesOf } from './forks.ts';
 import { forgetProcess, runningProcesses } from './processes.ts';
 import type { World } from './world.ts';
 
@@ -24,7 +24,7 @@ export function prunable(world: World, { before, idle, spared }: PruneChoice): S
   const tops: Session[] = [];
   const forks = new Map<SessionId, SessionId[]>();
   for (const session of tree.all()) {
-    for (const { id } of sourcesOf(session)) (forks.get(id) ?? forks.set(id, []).get(id))?.push(session.id);
+    for (const { id } of forkSourcesOf(session)) (forks.get(id) ?? forks.set(id, []).get(id))?.push(session.id);
   }
   const visit = (session: Session, finishedAbove: boolean): void => {
     const finished = finishedAbove || session.status === 'closed' || hasEnded(session.status);

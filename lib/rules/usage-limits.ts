@@ -1,4 +1,5 @@
 /** A provider has named a time at which a model can be used again. It is stored, so that a restart keeps to it. */
+import { keys } from '../records/keys.ts';
 import type { Session } from '../records/session.ts';
 import type { UsageLimit } from '../records/usage.ts';
 import type { World } from './world.ts';
@@ -23,7 +24,6 @@ export function liftLimits(world: World, sessions: readonly Session[]): void {
   const kept = limits?.filter((limit) => !sessions.some((session) => modelInUse(session) === limit.model));
   if (kept?.length === limits?.length) return;
   world.meta.limits = kept;
-  // The header is written with any other change.
-  for (const session of sessions.slice(0, 1)) world.edit(session);
+  world.put(keys.meta, world.meta);
   world.signal('limits');
 }

@@ -17,7 +17,7 @@ export function fencedLines(text: string): { line: string; fenced: boolean }[] {
 }
 
 /** Paths lose the punctuation that ends their sentence, and any `#heading`. Lines count from 1. */
-export function mentionsIn(text: string): { path: string; line: number }[] {
+export function markdownMentions(text: string): { path: string; line: number }[] {
   if (!text.includes('@')) return [];
   return fencedLines(text).flatMap(({ line, fenced }, at) =>
     [...(fenced ? '' : line).replace(CODE_SPAN, '`').matchAll(MENTION)].flatMap(([, word = '']) => {

@@ -1,6 +1,6 @@
 /** Fills in the body of a skill or command. The body is read once, so an argument can add no command, file or placeholder. */
 import { type Refusal, refuse } from '../base/refusal.ts';
-import { mentionsIn } from '../setup/mentions.ts';
+import { markdownMentions } from '../setup/mentions.ts';
 import { isReread, openQuote, quoteAfter, type Value } from './shell-arguments.ts';
 import type { Skill } from './skill.ts';
 
@@ -114,7 +114,7 @@ export function fillTemplate(skill: Skill, given: string, known: TemplateVariabl
     from = match.index + match[0].length;
   }
   pieces.push(fill(body.slice(from)));
-  const mentions = mentionsIn(body).flatMap(({ path }) => (path === '$ARGUMENTS' ? words : fill(path)));
+  const mentions = markdownMentions(body).flatMap(({ path }) => (path === '$ARGUMENTS' ? words : fill(path)));
   if (room < 0) return refusal('is over 1 MiB with these arguments. Put them in a file, and give its path.');
   if (unsafe !== undefined)
     return refusal(`puts its arguments where a shell could run them, in \`${unsafe}\`. Give only plain words.`);

@@ -7,7 +7,7 @@ import { judgeToolPath } from '../authority/worktree-paths.ts';
 import { masksIn } from '../secrets/masks.ts';
 import { maskObjection } from '../secrets/write-back.ts';
 import { ToolError } from '../workspace/files.ts';
-import { type FilePatch, PatchError, parsePatch, pathsOf } from '../workspace/patch-format.ts';
+import { type FilePatch, PatchError, parsePatch, pathsOfFilePatch } from '../workspace/patch-format.ts';
 import { patched } from '../workspace/patch-hunks.ts';
 import { nearestRoom, rewritten } from '../workspace/revise.ts';
 import { prepareChanges } from './file-change.ts';
@@ -73,7 +73,7 @@ export async function preparePatch(patch: string, context: ToolContext): Promise
     return refusedCall(TOOL, `${NOTHING_CHANGED}A patch takes at most ${MOST_FILES} files. Split it.`, context);
   return prepareChanges(context, {
     tool: TOOL,
-    paths: files.flatMap(pathsOf),
+    paths: files.flatMap(pathsOfFilePatch),
     onFailure: NOTHING_CHANGED,
     stated: async () => `This patch is applied:\n${files.map(({ source }) => source).join('')}`,
     revise: async (open) =>

@@ -99,7 +99,7 @@ export function parsePatch(patch: string): FilePatch[] {
   return sections.map(filePatch);
 }
 
-export function pathsOf(file: FilePatch): string[] {
+export function pathsOfFilePatch(file: FilePatch): string[] {
   return file.action === 'update' && file.moveTo ? [file.path, file.moveTo] : [file.path];
 }
 
@@ -115,5 +115,5 @@ export function filesOfPatch(patch: string): FilePatch[] {
 
 /** Every path that a patch names, as it is written. */
 export function patchPaths(patch: string): string[] {
-  return [...new Set(filesOfPatch(patch).flatMap(pathsOf))];
+  return [...new Set(filesOfPatch(patch).flatMap(pathsOfFilePatch))];
 }

@@ -3,6 +3,7 @@ import { abortable } from '../../../lib/base/clock.ts';
 import { explain, fromJson } from '../../../lib/base/forgiving.ts';
 import { Mutex } from '../../../lib/base/mutex.ts';
 import { isRefusal, type Refusal, refuse } from '../../../lib/base/refusal.ts';
+import { SUBAGENT_NAMES } from '../../../lib/hooks/claude-calls.ts';
 import { compileMatcher, type LoadedHook } from '../../../lib/hooks/hook.ts';
 import type { Receipt } from '../../../lib/operations/decide.ts';
 import { keys } from '../../../lib/records/keys.ts';
@@ -24,9 +25,6 @@ import type { SessionRun } from '../session-run.ts';
 
 /** A script parses what a command prints, and has no window to fill. */
 const OUTPUT_CHARS = 2 ** 20;
-
-/** What hooks call the `subagent` tool. */
-const SUBAGENT_NAMES = ['Agent', 'Task', 'spawn_agent', 'subagent'];
 
 type Journal = (key: string, outcome: CallOutcome) => void;
 

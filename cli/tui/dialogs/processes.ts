@@ -1,7 +1,7 @@
 /** The workspace's background processes, and the live log of one. */
 import { isRefusal, refuse } from '../../../lib/base/refusal.ts';
 import type { ProcessView } from '../../../lib/protocol/processes.ts';
-import { ownerOf, portsOf, stateOf } from '../../show/processes.ts';
+import { ownerOf, portsOf, processStateOf } from '../../show/processes.ts';
 import type { App } from '../app.ts';
 import { paragraph } from '../text/layout.ts';
 import { dim } from '../text/style.ts';
@@ -14,7 +14,7 @@ const SHOWN_BYTES = 32 * 1024;
 const REFRESH_MS = 500;
 
 const factsOf = (process: ProcessView): string =>
-  [stateOf(process, Date.now()), ownerOf(process), portsOf(process)].filter(Boolean).join(' · ');
+  [processStateOf(process, Date.now()), ownerOf(process), portsOf(process)].filter(Boolean).join(' · ');
 
 export async function showProcesses(app: App): DialogResult {
   const found = await app.client.request('processes', { all: true });

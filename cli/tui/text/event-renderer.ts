@@ -1,6 +1,6 @@
 import { ends, head, snippet } from '../../../lib/base/clip.ts';
 import { plural } from '../../../lib/base/figures.ts';
-import { fromJson } from '../../../lib/base/forgiving.ts';
+import { fieldsOf } from '../../../lib/base/forgiving.ts';
 import type { EventOf } from '../../../lib/operations/event-table.ts';
 import { callsOf, type HistoryEvent, textOf } from '../../../lib/records/events.ts';
 import { imageLabel } from '../../../lib/records/image.ts';
@@ -65,7 +65,7 @@ export function thoughtRows(text: string, width: number): string[] {
 
 /** The files of a merge, if the call was one. */
 function mergedRows({ tool, text }: EventOf<'tool_result'>, width: number): string[] {
-  const report = tool === 'subagent' ? (Object(fromJson(text)) as Record<string, unknown>) : {};
+  const report = (tool === 'subagent' && fieldsOf(text)) || {};
   const rows = (files: unknown, mark: string): string[] =>
     Array.isArray(files) ? files.map((file) => fitLine(`${mark} ${safeLine(`${file}`)}`, width)) : [];
   return [
@@ -86,7 +86,7 @@ function attachmentRows({ source, text, failed, file }: EventOf<'attachment'>, w
 /** A call's result in a few words. */
 function outcomeOf({ tool, text, failed, diff }: EventOf<'tool_result'>): string {
   if (tool === 'subagent') {
-    const { message, result, status, files } = Object(fromJson(text)) as Record<string, unknown>;
+    const { message, result, status, files } = fieldsOf(text) ?? {};
     if (Array.isArray(files) && !failed) return plural(files.length, 'file');
     return `${message ?? result ?? status ?? (failed ? text : '')}`;
   }

@@ -3,7 +3,7 @@
 import type { JSX } from 'preact';
 import { printable } from '../../../../lib/base/terminal.ts';
 import type { ProcessView } from '../../../../lib/protocol/processes.ts';
-import { ownerOf, portsOf, stateOf } from '../../../show/processes.ts';
+import { ownerOf, portsOf, processStateOf } from '../../../show/processes.ts';
 import { LOG_BYTES } from '../../archive.ts';
 import { Scrollable } from '../controls.tsx';
 import { clock, type DebuggerView } from '../view.ts';
@@ -40,7 +40,7 @@ export function ProcessesPanel({ view, session }: ViewProps): JSX.Element {
             <span class="entry">
               <b>{process.id}</b>
               <span class={`badge ${process.status === 'running' ? 'running' : process.exit_code ? 'failed' : ''}`}>
-                {stateOf(process, view.now)}
+                {processStateOf(process, view.now)}
               </span>
               <code class="gist">{printable(process.command)}</code>
             </span>

@@ -7,7 +7,7 @@ import { snippet } from '../../../../lib/base/clip.ts';
 import { printable } from '../../../../lib/base/terminal.ts';
 import type { SessionView } from '../../../../lib/operations/views.ts';
 import { cost } from '../../../../lib/records/usage.ts';
-import { phaseCost, phaseTitle, tally, timeLeft } from '../../../show/workflow.ts';
+import { phaseCost, phaseTally, phaseTitle, timeLeft } from '../../../show/workflow.ts';
 import { diagnose, needsPerson } from '../../diagnosis.ts';
 import { agentsByPhase, type PhaseAgents } from '../../phases.ts';
 import { Badge } from '../controls.tsx';
@@ -54,7 +54,9 @@ function Phase({ view, phase: { figures, urgent, others } }: { view: DebuggerVie
     <section aria-label={title}>
       <h3 class="entry">
         {title}
-        <span class="gist">{agents > 0 ? tally(figures) : urgent.length + others.length === 0 && 'no agents yet'}</span>
+        <span class="gist">
+          {agents > 0 ? phaseTally(figures) : urgent.length + others.length === 0 && 'no agents yet'}
+        </span>
         <span class="amount">{phaseCost(figures)}</span>
       </h3>
       <Shares shares={Object.entries({ done, failed })} total={agents} />
