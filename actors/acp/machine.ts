@@ -1,6 +1,5 @@
 import { assign, setup } from 'xstate';
-import { cannotPass } from '../session/policy.ts';
-import { goes } from '../session/transition.ts';
+import { cannotPass, goes } from '../session/machine-parts.ts';
 import type { AcpEvent, AcpOrder } from './protocol.ts';
 
 const MOST_CUT_OFFS = 3;

@@ -1,5 +1,5 @@
+import { goes } from './machine-parts.ts';
 import { CHOOSE, ending, freshContext, orders, sessionSetup } from './setup.ts';
-import { goes } from './transition.ts';
 import { usingTools } from './using-tools.ts';
 
 /**

@@ -1,5 +1,6 @@
 /** The guards of the session machine: every choice in a turn, each as a question about the facts. */
 import type { InterruptReason } from '../../lib/base/statuses.ts';
+import { cannotPass } from './machine-parts.ts';
 import type { Attempts, TurnFacts } from './protocol.ts';
 import type { ThreadCall } from './thread-calls.ts';
 
@@ -20,12 +21,6 @@ export interface Knowledge {
   calls: ThreadCall[];
   /** The latest failure of a request. */
   failure?: { detail: string; reason?: InterruptReason };
-}
-
-/** The answer has failed a check that was refused, or that has no attempts left. */
-export function cannotPass({ facts }: { facts: Pick<TurnFacts, 'check'> }): boolean {
-  const failed = facts.check?.failed;
-  return failed !== undefined && (failed.refused || failed.attempts >= failed.most);
 }
 
 export const POLICY = {

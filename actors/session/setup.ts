@@ -1,9 +1,9 @@
 /** The guards, actions and actors that the session machine names. */
 import { assign, fromPromise, setup } from 'xstate';
+import { goes } from './machine-parts.ts';
 import { type Knowledge, POLICY } from './policy.ts';
 import type { Attempts, NextCall, Order, TurnEvent, TurnFacts } from './protocol.ts';
 import type { runCalls, ThreadCall } from './thread-calls.ts';
-import { goes } from './transition.ts';
 
 type Results = Awaited<ReturnType<typeof runCalls>>;
 

@@ -1,7 +1,7 @@
 import { assign } from 'xstate';
+import { goes } from './machine-parts.ts';
 import { CHOOSE, orders, sessionSetup } from './setup.ts';
 import { toStart } from './thread-calls.ts';
-import { goes } from './transition.ts';
 
 /** The part of the session machine that takes a reply's calls through the tool pipeline. */
 export const usingTools = sessionSetup.createStateConfig({

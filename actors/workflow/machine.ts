@@ -1,7 +1,7 @@
 import { assign, fromPromise, setup } from 'xstate';
 import type { JournalEntry } from '../../lib/records/workflow.ts';
 import type { Report, ScriptEnding } from '../../lib/workflow/execution.ts';
-import { goes } from '../session/transition.ts';
+import { goes } from '../session/machine-parts.ts';
 import type { Opening, Stall, WorkflowEvent, WorkflowOrder } from './protocol.ts';
 
 const STUCK = { error: 'The script waits for a promise that nothing will settle.' };
