@@ -16,7 +16,7 @@ export async function readEventStream(
   reply: ReplyBuilder,
   onText?: (delta: string) => void,
 ): Promise<void> {
-  /** The text of one read, which is passed on in one piece. */
+  /** The text of one read, which is passed on in one piece, even if an error follows it. */
   let added = '';
   const passOn = (): void => {
     if (added) onText?.(added);
@@ -32,25 +32,31 @@ export async function readEventStream(
     added += text ?? '';
   };
   const parser = createParser({ onEvent: ({ data, event }) => take(data, event) });
+  const feed = (text: string): void => {
+    try {
+      parser.feed(text);
+    } finally {
+      passOn();
+    }
+  };
   let streams = false;
   let body = '';
   await transfer.read(response, (text) => {
-    if (streams) parser.feed(text);
+    if (streams) feed(text);
     else {
       // Trimming also drops a byte-order mark.
       body += body ? text : text.trimStart();
       streams = body !== '' && !body.startsWith('{');
-      if (streams) parser.feed(body);
+      if (streams) feed(body);
     }
-    passOn();
     if (reply.done) transfer.expectNoMore(response);
   });
   if (reply.done || !response.complete) return;
   // The last event may lack its blank line.
-  if (streams) parser.feed('\n\n');
+  if (streams) feed('\n\n');
   else if (body) {
     take(body);
+    passOn();
     reply.done = true;
   }
-  passOn();
 }

@@ -53,6 +53,17 @@ test('a server that hangs up is transient, and one that has gone is unreachable'
     },
   ));
 
+test('text that arrives in one read with an error is still passed on', async () => {
+  const text = 'data: {"choices":[{"delta":{"content":"So far"}}]}\n\n';
+  const server = createServer((_, response) => response.end(`${text}event: error\ndata: overloaded\n\n`));
+  await once(server.listen(0, '127.0.0.1'), 'listening');
+  const deltas = [];
+  const base_url = `http://127.0.0.1:${server.address().port}`;
+  const { ok, partial } = await askAt({ base_url }, { onText: (delta) => deltas.push(delta) });
+  server.close();
+  assert.equal([ok, partial, deltas], [false, 'So far', ['So far']]);
+});
+
 test('a key never follows a redirect', () =>
   withServer('openai-chat', [{}], async (_ask, target) => {
     const moved = { status: 307, headers: { location: `${target.url}/chat/completions` } };
