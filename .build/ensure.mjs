@@ -31,4 +31,5 @@ const sources = ['lib', 'actors', 'cli', '.build'].flatMap((folder) =>
 const builtAt = changedAt('dist/build.json');
 if (packaging || [...sources, 'package-lock.json'].some((path) => changedAt(path) >= builtAt))
   run(process.execPath, '.build/bundle.mjs', ...process.argv.slice(2));
-run(process.execPath, 'dist/make-snapshot.cjs');
+// brood runs without a snapshot too, so a failure here stops nothing.
+spawnSync(process.execPath, ['dist/make-snapshot.cjs'], { cwd: root, stdio: 'ignore' });

@@ -8,6 +8,8 @@ const packs = new Map();
 const loaded = new Map();
 /** Each pack's script, and the size of the cache that it has, by the cache's file. */
 const compiled = new Map();
+/** The kinds of work that were looked at, so that a cache that cannot be written is not made again after each turn. */
+const seen = new Set();
 let folder;
 let flags;
 
@@ -42,7 +44,9 @@ function write(file, bytes) {
  * each kind of work has been done. V8 drops the code that has long been idle, so a smaller one replaces nothing.
  */
 function keep(kinds) {
-  const firsts = kinds.map((kind) => `${folder}/${kind}${flags}.done`).filter((file) => !fs.existsSync(file));
+  const fresh = kinds.filter((kind) => !seen.has(kind));
+  for (const kind of fresh) seen.add(kind);
+  const firsts = fresh.map((kind) => `${folder}/${kind}${flags}.done`).filter((file) => !fs.existsSync(file));
   for (const [file, pack] of compiled) {
     if (pack.cached > 0 && firsts.length === 0) continue;
     const bytes = pack.script.createCachedData();

@@ -5,7 +5,7 @@
  */
 import { existsSync, statSync } from 'node:fs';
 import type { Environment } from '../lib/base/environment.ts';
-import { builtFile } from './installation.ts';
+import { builtFile, thisBuild } from './installation.ts';
 
 const V8_FLAGS = [
   // By default a function learns the shapes of its objects only once it is hot, which most of a supervisor's never are.
@@ -15,13 +15,13 @@ const V8_FLAGS = [
 ];
 
 /**
- * Where this Node's snapshot may be: beside the build, or under `home` if that cannot be written. There is no place with
- * NODE_OPTIONS, since Node refuses a snapshot under other V8 flags.
+ * Where the snapshot of this build and this Node may be: beside the build, or under `home` if that cannot be written.
+ * There is no place with NODE_OPTIONS, since Node refuses a snapshot under other V8 flags.
  */
 export function snapshotPlaces(home: string, env: Environment): string[] {
   const node = statSync(process.execPath, { throwIfNoEntry: false });
   if (!node || env.NODE_OPTIONS) return [];
-  const name = `cache/${process.version}-${node.size}-${node.mtimeMs}.snapshot`;
+  const name = `cache/${thisBuild().builtAt}-${process.version}-${node.size}-${node.mtimeMs}.snapshot`;
   return [builtFile(name), `${home}/${name}`];
 }
 

@@ -1,12 +1,25 @@
 /** The program that makes the supervisor's start-up snapshot, unless one works. If Node cannot make one, it says nothing. */
 import { spawnSync } from 'node:child_process';
-import { accessSync, constants, mkdirSync, readFileSync, renameSync, rmSync, writeFileSync } from 'node:fs';
-import { dirname } from 'node:path';
+import {
+  accessSync,
+  constants,
+  existsSync,
+  mkdirSync,
+  readdirSync,
+  readFileSync,
+  renameSync,
+  rmSync,
+  statSync,
+  writeFileSync,
+} from 'node:fs';
+import { dirname, join } from 'node:path';
 import { locate } from '../../lib/settings/locations.ts';
 import { builtFile } from '../installation.ts';
 import { optionsFor, snapshotOptions, snapshotPlaces } from '../snapshot.ts';
 
 const LIMIT_MS = 60_000;
+/** An older snapshot is probably of a build or a Node that has gone. If not, it is made again. */
+const KEPT_MS = 7 * 24 * 60 * 60 * 1000;
 const LOAD = "for (const name of ['v8', 'net', 'https', 'crypto', 'child_process']) require('node:' + name);";
 /** A snapshot can be made without a word and still abort Node, when a thread loads a native module. */
 const TRIAL = `${LOAD} new (require('node:worker_threads').Worker)("${LOAD}", { eval: true });`;
@@ -30,6 +43,15 @@ function isWritable(place: string): boolean {
   }
 }
 
+/** Also removes the drafts of makers that were killed. */
+function removeOld(folder: string): void {
+  for (const name of readdirSync(folder).filter((each) => /\.snapshot(\.\d+)?$/.test(each))) {
+    const file = join(folder, name);
+    const madeAt = statSync(file, { throwIfNoEntry: false })?.mtimeMs ?? 0;
+    if (Date.now() - madeAt > KEPT_MS) rmSync(file, { force: true });
+  }
+}
+
 function make(place: string): void {
   const draft = `${place}.${process.pid}`;
   const options = optionsFor(draft);
@@ -37,6 +59,7 @@ function make(place: string): void {
     if (!succeeds([...options, '--build-snapshot', builtFile('snapshot.cjs')]) || !starts(options)) return;
     writeFileSync(draft, readFileSync(draft), { flush: true });
     renameSync(draft, place);
+    removeOld(dirname(place));
   } finally {
     rmSync(draft, { force: true });
   }
@@ -46,7 +69,7 @@ const { home } = locate(process.cwd(), process.env);
 if (!starts(snapshotOptions(home, process.env))) {
   const places = snapshotPlaces(home, process.env);
   // One under `home` comes before any other, so a broken one must go.
-  if (places[1]) rmSync(places[1], { force: true });
+  if (places[1] && existsSync(places[1])) rmSync(places[1], { force: true });
   const place = places.find(isWritable);
   if (place) make(place);
 }

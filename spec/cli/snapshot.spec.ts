@@ -1,6 +1,15 @@
 import { execFile, execFileSync } from 'node:child_process';
-import { cpSync, existsSync, mkdirSync, readdirSync, readFileSync, symlinkSync, writeFileSync } from 'node:fs';
-import { dirname, join } from 'node:path';
+import {
+  cpSync,
+  existsSync,
+  mkdirSync,
+  readdirSync,
+  readFileSync,
+  symlinkSync,
+  utimesSync,
+  writeFileSync,
+} from 'node:fs';
+import { basename, dirname, join } from 'node:path';
 import { promisify } from 'node:util';
 import { test } from 'uvu';
 import * as assert from 'uvu/assert';
@@ -64,6 +73,51 @@ for (const [damage, spoil] of Object.entries({
       assert.is(await snapshotInUse(w), good);
     }),
   );
+
+const runMaker = (w, dist) => execFileSync(process.execPath, [join(dist, 'make-snapshot.cjs')], { env: w.env });
+
+test(
+  'an upgrade makes a snapshot of its own under the home, and removes old ones and drafts',
+  inWorkspace({}, async (w) => {
+    const { dist } = install(w);
+    writeFileSync(join(dist, 'cache'), '');
+    writeFileSync(join(dist, 'build.json'), JSON.stringify({ version: '999.0.0', builtAt: 1 }));
+    const [good, former] = snapshotPlaces(w.home, {});
+    const old = [former, `${former}.123`];
+    for (const file of old) {
+      cpSync(good, file);
+      utimesSync(file, 0, 0);
+    }
+    runMaker(w, dist);
+    assert.equal(readdirSync(dirname(former)), [basename(former).replace(/^\d+/, '1')]);
+  }),
+);
+
+test(
+  'a snapshot is made beside the build even if the home cannot be used',
+  inWorkspace({}, async (w) => {
+    const { dist } = install(w);
+    writeFileSync(join(w.home, 'cache'), '');
+    runMaker(w, dist);
+    assert.equal(readdirSync(join(dist, 'cache')), [basename(snapshotPlaces(w.home, {})[0])]);
+  }),
+);
+
+test(
+  'a code cache that cannot be written is not made again after each turn',
+  inWorkspace({}, async (w) => {
+    const { dist } = install(w);
+    writeFileSync(join(dist, 'cache'), '');
+    writeFileSync(join(dist, 'empty.chunk'), '[() => {}]');
+    const program = `const { Script } = require('node:vm'), { createCachedData } = Script.prototype;
+      let made = 0;
+      Script.prototype.createCachedData = function () { made++; return createCachedData.call(this); };
+      require('./load.cjs')('empty.js#0', 1);
+      for (let turn = 0; turn < 5; turn++) keepCompiledCode(['shell']);
+      made`;
+    assert.is(execFileSync(process.execPath, ['-p', program], { cwd: dist, env: w.env, encoding: 'utf8' }), '1\n');
+  }),
+);
 
 test(
   'V8 flags in NODE_OPTIONS start a supervisor with no snapshot, and no failed try',
