@@ -3,9 +3,10 @@ import { spawn, spawnSync } from 'node:child_process';
 import { once } from 'node:events';
 import { mkdirSync, mkdtempSync, readdirSync, rmSync, statSync } from 'node:fs';
 import { availableParallelism } from 'node:os';
-import { join } from 'node:path';
+import { join, resolve } from 'node:path';
 import { stripVTControlCharacters } from 'node:util';
-import { compileSpecs } from './support/compile.ts';
+import { compileSpecs, withSourcePositions } from './support/compile.ts';
+import { makeSnapshot } from './support/node.ts';
 
 const FILE_LIMIT_MS = 240_000;
 const filters = process.argv.slice(2);
@@ -23,17 +24,15 @@ const files = readdirSync('spec', { recursive: true, encoding: 'utf8' })
 const { NODE_EXTRA_CA_CERTS: _, ...env } = process.env;
 mkdirSync('node_modules/.cache', { recursive: true });
 const outdir = mkdtempSync('node_modules/.cache/specs-');
-// A seed of the simulation must run as `npm run simulate` replays it.
-const isCompiled = (path) => !path.startsWith('spec/simulation');
-const compiledFile = await compileSpecs(files.filter(isCompiled), outdir);
+const compiledFile = await compileSpecs(files, outdir);
+const flags = makeSnapshot(outdir);
 let passed = 0;
 let failed = 0;
 
 async function runFile(path) {
   const began = Date.now();
-  const args = isCompiled(path) ? ['--enable-source-maps', compiledFile(path)] : ['--import', 'tsx', path];
-  const child = spawn(process.execPath, args, {
-    env,
+  const child = spawn(process.execPath, [...flags, compiledFile(path)], {
+    env: { ...env, SPEC_BUNDLES: resolve(outdir) },
     stdio: ['ignore', 'pipe', 'pipe'],
     timeout: FILE_LIMIT_MS,
   });
@@ -52,7 +51,7 @@ async function runFile(path) {
   console.log(
     `${failures ? 'FAIL' : 'ok  '} ${path} (${figure('Passed')}, ${((Date.now() - began) / 1000).toFixed(1)} s)`,
   );
-  if (failures) console.log(`${output}${signal ? `\nKilled by ${signal}.` : ''}`);
+  if (failures) console.log(`${withSourcePositions(output)}${signal ? `\nKilled by ${signal}.` : ''}`);
 }
 
 const queue = files.values();

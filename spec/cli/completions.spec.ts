@@ -5,7 +5,7 @@ import * as assert from 'uvu/assert';
 import { candidatesFor } from '../../cli/completions/candidates.ts';
 import { COMMANDS } from '../../cli/registry.ts';
 import { inTerminal } from '../support/terminal.ts';
-import { BIN } from '../support/workspace.ts';
+import { BROOD } from '../support/workspace.ts';
 
 const SET_UP = {
   bash: ['bash --norc', 'eval "$(brood completions bash)"'],
@@ -28,7 +28,7 @@ test(
     assert.equal(await words(['wait', '--timeout', '5', id]), [NAME, id]);
     assert.equal(await words(['send', id]), []);
     // Any command but `completions` only shows the words that the shell made of the line.
-    const stub = `[ "$1" = completions ] && exec '${process.execPath}' '${BIN}' "$@"; printf '<%s>' "$@"; echo`;
+    const stub = `[ "$1" = completions ] && exec ${BROOD} "$@"; printf '<%s>' "$@"; echo`;
     w.write('bin/brood', `#!/bin/sh\n${stub}\n`);
     chmodSync(join(w.root, 'bin/brood'), 0o755);
     await t.enter('PATH="$PWD/bin:$PATH"');

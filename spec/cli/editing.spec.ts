@@ -4,6 +4,7 @@ import { createServer } from 'node:net';
 import { join } from 'node:path';
 import { test } from 'uvu';
 import * as assert from 'uvu/assert';
+import { preloading } from '../support/node.ts';
 import { edit, obedient, read, run, write } from '../support/obedient.ts';
 import { inWorkspace, outputsOf, shell, stepOf, subagent, taskOf } from '../support/workspace.ts';
 
@@ -201,7 +202,7 @@ test(
          }
        };`,
     );
-    await w.start(['create', 'x', '--worktree'], { env: { NODE_OPTIONS: `--require ${preload}` } }).ended;
+    await w.start(['create', 'x', '--worktree'], { env: preloading(preload) }).ended;
     const names = ['1.txt', '2.txt', '3.txt', '4.txt'];
     const { worktree } = await w.session('x');
     for (const name of names) writeFileSync(join(worktree, name), name);

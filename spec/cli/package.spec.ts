@@ -34,7 +34,8 @@ test.before(async () => {
   for (const name of ['package.json', 'tsconfig.json', '.build', 'lib', 'actors', 'cli', 'docs'])
     cpSync(join(checkout, name), join(source, name), { recursive: true });
   symlinkSync(join(checkout, 'node_modules'), join(source, 'node_modules'));
-  const env = { PATH: process.env.PATH, HOME: base };
+  // GOGC has esbuild collect its garbage less often.
+  const env = { PATH: process.env.PATH, HOME: base, GOGC: '800' };
   const { stdout } = await run('npm', ['pack', '--json', '--offline', '--no-update-notifier'], { cwd: source, env });
   [packed] = Object.values(JSON.parse(stdout));
   mkdirSync(installed, { recursive: true });

@@ -2,6 +2,7 @@ import { existsSync, readdirSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { test } from 'uvu';
 import * as assert from 'uvu/assert';
+import { preloading } from '../support/node.ts';
 import { edit, obedient, read, write } from '../support/obedient.ts';
 import { inWorkspace, shell } from '../support/workspace.ts';
 
@@ -109,7 +110,7 @@ test(
          if (to === ${JSON.stringify(join(w.root, 'a'))}) process.kill(process.pid, 'SIGKILL');
        };`,
     );
-    await w.start(['create', 'x'], { env: { NODE_OPTIONS: `--require ${preload}` } }).ended;
+    await w.start(['create', 'x'], { env: preloading(preload) }).ended;
     assert.match(await run(w, 'x', asCommand), 'outcome is unknown');
     assert.equal([state(w), readdirSync(w.root).sort()], [BEFORE, ['a', 'b', 'c']]);
     assert.equal((await w.client.request('undo', { id: 'x' })).files, []);

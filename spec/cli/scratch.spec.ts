@@ -5,7 +5,7 @@ import { join } from 'node:path';
 import { test } from 'uvu';
 import * as assert from 'uvu/assert';
 import { minutesLater } from '../fixtures/mischief.ts';
-import { BIN, gate, inWorkspace, outputsOf, shell, stepOf, taskOf, until } from '../support/workspace.ts';
+import { BROOD, gate, inWorkspace, outputsOf, shell, stepOf, taskOf, until } from '../support/workspace.ts';
 
 const runsItsTask = (request) =>
   stepOf(request) === 0 ? { calls: [shell(taskOf(request))] } : { text: outputsOf(request).join() };
@@ -15,7 +15,7 @@ async function onSmallDisk(w, script) {
   const { state } = w.client.locations;
   const mounts = ['--dev-bind', '/', '/', '--size', `${16 * 2 ** 20}`, '--perms', '0700', '--tmpfs', join(state, '..')];
   mkdirSync(join(state, '..'), { recursive: true, mode: 0o700 });
-  const prelude = `brood() { "${process.execPath}" "${BIN}" "$@"; }; trap 'brood stop >/dev/null' EXIT; exec 2>&1;`;
+  const prelude = `brood() { ${BROOD} "$@"; }; trap 'brood stop >/dev/null' EXIT; exec 2>&1;`;
   const child = spawn('bwrap', [...mounts, 'bash', '-c', prelude + script], {
     cwd: w.root,
     env: { ...w.env, STATE: state },

@@ -6,7 +6,7 @@ import * as assert from 'uvu/assert';
 import { keys } from '../../lib/records/keys.ts';
 import { openSqlite, storeFile } from '../../lib/store/sqlite.ts';
 import { minutesLater } from '../fixtures/mischief.ts';
-import { BIN, gate, inWorkspace, isAlive, never, shell, stepOf, until } from '../support/workspace.ts';
+import { CLI, gate, inWorkspace, isAlive, never, shell, stepOf, until } from '../support/workspace.ts';
 
 /** Past this size every write of that process fails, as on a full disk. */
 const limitFiles = (pid, bytes) => execFileSync('prlimit', ['--pid', `${pid}`, `--fsize=${bytes}:`]);
@@ -74,7 +74,7 @@ test(
     assert.match(stderr, 'could not mark its work as interrupted');
     await until(() => !isAlive(pid));
 
-    const limited = ['--fsize=1:', process.execPath, BIN, 'cancel', id];
+    const limited = ['--fsize=1:', process.execPath, ...CLI, 'cancel', id];
     const options = { cwd: w.root, env: { ...w.env, ...minutesLater(16) }, stdio: 'pipe' } as const;
     assert.throws(() => execFileSync('prlimit', limited, options), /Free some disk space/);
     assert.is((await w.call({ lifecycle: { id, action: 'cancel' } })).error_code, 'store_failure');

@@ -4,6 +4,7 @@ import { test } from 'uvu';
 import * as assert from 'uvu/assert';
 import { Client } from '../../actors/client/client.ts';
 import { contents, put } from '../lib/changes/checkout.ts';
+import { preloading } from '../support/node.ts';
 import { obedient, run, write } from '../support/obedient.ts';
 import { inWorkspace, isAlive, until } from '../support/workspace.ts';
 
@@ -21,7 +22,7 @@ async function mortal(w) {
        return execFile(program, args, ...rest);
      };`,
   );
-  Object.assign(w.env, { NODE_OPTIONS: `--require ${preload}`, TMPDIR: temp });
+  Object.assign(w.env, { ...preloading(preload), TMPDIR: temp });
   async function dieAt(word, request) {
     await w.brood('tree');
     const [pid, passive] = [await w.pid(), new Client({ cwd: w.root, env: w.env, start: false })];

@@ -7,8 +7,19 @@ import { complaint, Simulation } from './simulation.ts';
 const SEEDS = 120;
 /** The search for a seed that shows a broken rule usually ends within a few dozen. */
 const MOST_SEEDS_SEARCHED = 2000;
-/** Where it would take hundreds, the search begins at a seed that showed it. */
-const FIRST_SEEDS = { 'forgetting an approval when its read begins': 127 };
+/** Where the first seeds do not show it, the search begins at one that did. */
+const FIRST_SEEDS = {
+  'repeating an effect after a crash': 15,
+  'acknowledging a cancel before its tools have stopped': 18,
+  'forgetting an approval when its read begins': 127,
+  'reserving nothing for input': 6,
+  'leaving long turns parked': 21,
+  'keeping a rewound transcript in memory': 19,
+  'giving the calls of a replay new identities': 7,
+  "keeping a script's results in memory only": 11,
+  'replaying results in another order': 8,
+  'starting a sleep afresh after a crash': 7,
+};
 
 async function keepsPromises(seed: number, crashAt?: number) {
   const sim = await new Simulation(seed, { crashAt }).run();

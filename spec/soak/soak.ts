@@ -8,7 +8,7 @@ import { setTimeout as sleep } from 'node:timers/promises';
 import * as assert from 'uvu/assert';
 import { MISCHIEF } from '../fixtures/mischief.ts';
 import { startPostgres } from '../support/postgres.ts';
-import { BIN, KEY, makeWorkspace, taskOf, until } from '../support/workspace.ts';
+import { CLI, KEY, makeWorkspace, taskOf, until } from '../support/workspace.ts';
 import { auditHooks, HOOK_FILES, searcher } from './hooks.ts';
 import { errands } from './other-agent.ts';
 import { audit, auditCommands, SETTINGS, TASK, workload } from './workload.ts';
@@ -69,7 +69,7 @@ export async function soak({ store, kills, children, hooks, onKill }: SoakOption
     const clerk = await w.create('clerk');
     const noter = await w.create('noter');
     const seeker = hooks && (await w.create('seeker'));
-    ask = spawn(process.execPath, [BIN, 'ask', TASK, '--json'], {
+    ask = spawn(process.execPath, [...CLI, 'ask', TASK, '--json'], {
       cwd: w.root,
       env: w.env,
       stdio: ['ignore', 'pipe', 'pipe'],

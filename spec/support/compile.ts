@@ -1,7 +1,9 @@
 /** Compiles spec files ahead, in one go. A loader in each of their processes would cost a fifth of the suite's time. */
+import { existsSync, readFileSync } from 'node:fs';
 import { readFile } from 'node:fs/promises';
+import { SourceMap } from 'node:module';
 import { dirname, join } from 'node:path';
-import { pathToFileURL } from 'node:url';
+import { fileURLToPath, pathToFileURL } from 'node:url';
 import { build } from 'esbuild';
 
 /** Each module still finds the files that lie beside its source. */
@@ -27,6 +29,8 @@ export async function compileSpecs(files: string[], outdir: string) {
     outdir,
     outExtension: { '.js': '.mjs' },
     bundle: true,
+    // What the product imports late then stays unloaded, with its packages.
+    splitting: true,
     packages: 'external',
     platform: 'node',
     format: 'esm',
@@ -36,4 +40,15 @@ export async function compileSpecs(files: string[], outdir: string) {
     logLevel: 'error',
   });
   return (file: string) => join(outdir, file.replace(/^spec\/(.*)\.tsx?$/, '$1.mjs'));
+}
+
+/** Turns the compiled files' positions in stack traces into those of the source, so that only a failure pays for source maps. */
+export function withSourcePositions(output: string): string {
+  return output.replace(/(file:\/\/\S+\.mjs):(\d+):(\d+)/g, (position, url, line, column) => {
+    const file = fileURLToPath(`${url}.map`);
+    if (!existsSync(file)) return position;
+    const map = new SourceMap(JSON.parse(readFileSync(file, 'utf8')));
+    const { fileName, lineNumber, columnNumber } = map.findOrigin(Number(line), Number(column));
+    return fileName ? `${fileURLToPath(new URL(fileName, url))}:${lineNumber}:${columnNumber}` : position;
+  });
 }

@@ -9,9 +9,20 @@ export async function startDebugger(w: Workspace, args = ['--no-open'], env = {}
   return { ...running, url: JSON.parse(running.output.stdout).url as string };
 }
 
+const DISABLED_FEATURES = [
+  // The address bar's pop-ups are pages, which each window loads at the cost of half a second, even when it is headless.
+  ...['WebUIOmniboxPopup', 'WebUIOmniboxAimPopup'],
+  // This list replaces Playwright's, so these are the ones that it turns off.
+  ...['AvoidUnnecessaryBeforeUnloadCheckSync', 'AvoidCorsURLLoaderRestartOnRedirect', 'DestroyProfileOnBrowserClose'],
+  ...['HttpsUpgrades', 'HttpsFirstBalancedModeAutoEnable', 'PaintHolding', 'ThirdPartyStoragePartitioning'],
+  ...['SuppressFullscreenFromUnfocusedView', 'LensOverlay', 'MediaRouter', 'AimEnabled'],
+  ...['OptimizationHints', 'NetworkTimeServiceQuerying', 'PreconnectToSearch'],
+];
+
 export async function launchBrowser() {
   const { chromium } = await import('playwright-core');
-  return chromium.launch({ executablePath: process.env.CHROMIUM ?? '/usr/bin/chromium' });
+  const args = [`--disable-features=${DISABLED_FEATURES}`];
+  return chromium.launch({ executablePath: process.env.CHROMIUM ?? '/usr/bin/chromium', args });
 }
 
 /** What axe-core finds serious or critical on the page as it is now, one line for each element. */

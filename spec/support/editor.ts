@@ -6,7 +6,7 @@ import { createInterface } from 'node:readline';
 import { client } from '@agentclientprotocol/sdk';
 import * as assert from 'uvu/assert';
 import { faultOf } from './acp-schema.ts';
-import { BIN, never, until } from './workspace.ts';
+import { CLI, never, until } from './workspace.ts';
 
 export const EVERYTHING = {
   subagents: {},
@@ -19,7 +19,7 @@ export const EVERYTHING = {
 export const choose = (optionId) => ({ outcome: { outcome: 'selected', optionId } });
 
 export async function startEditor(w, { capabilities = {}, args = [], env = {} } = {}) {
-  const child = spawn(process.execPath, [BIN, 'acp', ...args], { cwd: w.root, env: { ...w.env, ...env } });
+  const child = spawn(process.execPath, [...CLI, 'acp', ...args], { cwd: w.root, env: { ...w.env, ...env } });
   const exited = once(child, 'close');
   const methods = new Map();
   const frames = [];

@@ -9,6 +9,8 @@ import { Server } from '@modelcontextprotocol/sdk/server/index.js';
 import { StdioServerTransport } from '@modelcontextprotocol/sdk/server/stdio.js';
 import { StreamableHTTPServerTransport } from '@modelcontextprotocol/sdk/server/streamableHttp.js';
 import { CallToolRequestSchema, ListToolsRequestSchema } from '@modelcontextprotocol/sdk/types.js';
+import { bundled } from './bundled.ts';
+import { NODE_FLAGS } from './node.ts';
 
 const FILE = fileURLToPath(import.meta.url);
 const PAGE = 3;
@@ -70,7 +72,7 @@ function specServer(die: () => void, more = {}): Server {
 
 /** An entry for `mcpServers`. */
 export function stdioEntry(...flags: string[]): { command: string; args: string[] } {
-  return { command: process.execPath, args: ['--import', import.meta.resolve('tsx'), FILE, ...flags] };
+  return { command: process.execPath, args: [...NODE_FLAGS, bundled(FILE), ...flags] };
 }
 
 /** The same over streamable HTTP on loopback, with `more` tools. A crash cuts every connection and forgets every session. */

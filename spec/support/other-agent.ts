@@ -1,10 +1,11 @@
 /** Sets the scripted agent up as a provider, writes its acts, and checks all that it and brood said to each other. */
 import { execFileSync } from 'node:child_process';
-import { existsSync, mkdirSync, readFileSync, writeFileSync } from 'node:fs';
+import { copyFileSync, existsSync, mkdirSync, readFileSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { fileURLToPath } from 'node:url';
-import { buildSync } from 'esbuild';
 import { faultOf } from './acp-schema.ts';
+import { bundled } from './bundled.ts';
+import { NODE_FLAGS } from './node.ts';
 import { until, type Workspace } from './workspace.ts';
 
 const jsonLines = (path) =>
@@ -25,8 +26,8 @@ export function otherAgent(w: Workspace) {
   const folder = join(w.env.HOME, '.scripted');
   const program = join(w.base, 'scripted-agent.mjs');
   mkdirSync(folder);
-  const entryPoints = [fileURLToPath(new URL('scripted-agent.ts', import.meta.url))];
-  buildSync({ entryPoints, outfile: program, bundle: true, format: 'esm', platform: 'node' });
+  // A copy of its own, by whose path its processes are known.
+  copyFileSync(bundled(fileURLToPath(new URL('scripted-agent.ts', import.meta.url))), program);
   let acts = 0;
   const frames = () => jsonLines(join(folder, 'frames.jsonl'));
   return {
@@ -36,7 +37,7 @@ export function otherAgent(w: Workspace) {
     provider: (...quirks: string[]) => ({
       protocol: 'acp',
       command: process.execPath,
-      args: [program, folder, ...quirks],
+      args: [...NODE_FLAGS, program, folder, ...quirks],
       folders: [folder],
     }),
     /** A list of steps for each prompt. The last is repeated. A message that holds `cue` chooses them. */

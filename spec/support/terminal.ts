@@ -2,9 +2,11 @@
 import { execFile } from 'node:child_process';
 import { join } from 'node:path';
 import { promisify } from 'node:util';
-import { BIN, inWorkspace, until, type Workspace, type WorkspaceOptions } from './workspace.ts';
+import { BROOD, inWorkspace, until, type Workspace, type WorkspaceOptions } from './workspace.ts';
 
 const run = promisify(execFile);
+/** Each look at the screen starts a tmux client. */
+const SCREEN_PAUSE_MS = 40;
 let serial = 0;
 
 export interface TerminalOptions {
@@ -49,7 +51,7 @@ export async function openTerminal(w: Workspace, { columns = 80, rows = 24, env 
     /** Resolves to the first screen for which `holds`. */
     async waitFor(holds: (screen: string) => unknown, what = String(holds)) {
       let screen = '';
-      await until(async () => holds((screen = await t.screen()))).catch(() => {
+      await until(async () => holds((screen = await t.screen())), what, SCREEN_PAUSE_MS).catch(() => {
         throw new Error(`Gave up waiting for ${what} on this screen:\n${screen}`);
       });
       return screen;
@@ -61,7 +63,7 @@ export async function openTerminal(w: Workspace, { columns = 80, rows = 24, env 
       ),
     hides: (text: string) => t.waitFor((screen) => !screen.includes(text), `no "${text}"`),
 
-    launch: (...args) => t.enter([process.execPath, BIN, ...args].map((word) => `'${word}'`).join(' ')),
+    launch: (...args) => t.enter([BROOD, ...args.map((word) => `'${word}'`)].join(' ')),
     /** Starts the chat, and waits until it has heard from the supervisor. */
     async chat(...args) {
       await t.launch(...args);

@@ -11,8 +11,13 @@ import * as assert from 'uvu/assert';
 import { Client } from '../../actors/client/client.ts';
 import { readHistory } from '../../actors/client/history.ts';
 import { type Script, startModelServer } from './model-server.ts';
+import { NODE_FLAGS } from './node.ts';
 
 export const BIN = fileURLToPath(new URL('../../dist/brood.cjs', import.meta.url));
+/** Node's arguments that run the CLI. */
+export const CLI = [...NODE_FLAGS, BIN];
+/** The command that runs it, for a shell. */
+export const BROOD = [process.execPath, ...CLI].map((word) => `'${word}'`).join(' ');
 export const KEY = 'scripted-key-0123456789';
 const PATIENCE_MS = 30_000;
 
@@ -38,8 +43,8 @@ export function gate() {
 }
 
 /** Resolves to the first truthy value of `look`. For what announces itself by no event, such as a file or a process. */
-export async function until(look, what = String(look)) {
-  for (const deadline = Date.now() + PATIENCE_MS; Date.now() < deadline; await sleep(10)) {
+export async function until(look, what = String(look), pauseMs = 10) {
+  for (const deadline = Date.now() + PATIENCE_MS; Date.now() < deadline; await sleep(pauseMs)) {
     const value = await look();
     if (value) return value;
   }
@@ -48,6 +53,8 @@ export async function until(look, what = String(look)) {
 
 export function isAlive(pid) {
   try {
+    // Throws for one that is gone, which spares starting `ps`.
+    process.kill(pid, 0);
     return !/^Z/.test(execFileSync('ps', ['-o', 'stat=', '-p', `${pid}`], { encoding: 'utf8' }));
   } catch {
     return false;
@@ -122,7 +129,7 @@ export async function makeWorkspace(options: WorkspaceOptions = {}) {
     /** Starts a command. `output` grows as it prints, and `ended` gives `{ code, stdout, stderr, json }`. */
     start(args, how: { input?: string; env?: object; cwd?: string; timeout?: number } = {}) {
       const stdio = [how.input === undefined ? 'ignore' : 'pipe', 'pipe', 'pipe'] as const;
-      const child = spawn(process.execPath, [BIN, ...args], {
+      const child = spawn(process.execPath, [...CLI, ...args], {
         cwd: how.cwd ?? root,
         env: { ...env, ...how.env },
         stdio: [...stdio],

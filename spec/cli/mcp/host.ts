@@ -4,7 +4,7 @@ import { StdioClientTransport as ModernStdio } from '@modelcontextprotocol/clien
 import { Client } from '@modelcontextprotocol/sdk/client/index.js';
 import { StdioClientTransport } from '@modelcontextprotocol/sdk/client/stdio.js';
 import { ElicitRequestSchema } from '@modelcontextprotocol/sdk/types.js';
-import { BIN, inWorkspace, isAlive, until, type Workspace } from '../../support/workspace.ts';
+import { CLI, inWorkspace, isAlive, until, type Workspace } from '../../support/workspace.ts';
 
 /** A subclass makes the SDK find out the revision on the same process, and not on a second one. */
 class OneProcess extends ModernStdio {}
@@ -29,7 +29,7 @@ async function launch(
   started,
 ) {
   const client = clientOf(modern, onForm);
-  const program = { command: process.execPath, args: [BIN, 'mcp', ...args], cwd, env: { ...w.env, ...env } };
+  const program = { command: process.execPath, args: [...CLI, 'mcp', ...args], cwd, env: { ...w.env, ...env } };
   const transport = new (modern ? OneProcess : StdioClientTransport)({ ...program, stderr: 'ignore' });
   started.push(client);
   await client.connect(transport);

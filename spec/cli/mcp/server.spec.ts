@@ -1,7 +1,7 @@
 import { strictEqual as is, match, ok, rejects, deepStrictEqual as same } from 'node:assert';
 import { test } from 'uvu';
 import { BUILT_IN_TOOLS } from '../../../lib/tools/built-in-tools.ts';
-import { BIN, gate, KEY, never, outputsOf, shell, stepOf, subagent, taskOf, until } from '../../support/workspace.ts';
+import { CLI, gate, KEY, never, outputsOf, shell, stepOf, subagent, taskOf, until } from '../../support/workspace.ts';
 import { withHosts } from './host.ts';
 
 const LIST = { inspect: {} };
@@ -205,7 +205,7 @@ test(
 test(
   'a session gets no second root, from its shell or from a server entry that names brood',
   withHosts({}, async (w) => {
-    const command = [process.execPath, BIN, 'mcp', '--permission-mode', 'yolo'];
+    const command = [process.execPath, ...CLI, 'mcp', '--permission-mode', 'yolo'];
     w.configure({ mcpServers: { brood: { command: command[0], args: command.slice(1) } } });
     await until(async () => (await w.client.request('mcpServers', {}))[0].state === 'ready');
     w.script = (request) =>

@@ -3,7 +3,7 @@ import { join } from 'node:path';
 import { test } from 'uvu';
 import { equal, is, match, not, ok } from 'uvu/assert';
 import { startModelServer } from '../../support/model-server.ts';
-import { BIN, gate, inWorkspace, KEY, never, outputsOf, shell, stepOf, until } from '../../support/workspace.ts';
+import { BROOD, gate, inWorkspace, KEY, never, outputsOf, shell, stepOf, until } from '../../support/workspace.ts';
 
 const keyless = { env: { SCRIPTED_KEY: undefined } };
 const login = (w, input = `${KEY}\n`, ...args) => w.start(['login', 'mock', ...args], { input }).ended;
@@ -74,8 +74,7 @@ test(
   inWorkspace({ settings: { permission_mode: 'yolo' } }, async (w) => {
     await login(w);
     const before = readFileSync(fileOf(w), 'utf8');
-    const brood = `'${process.execPath}' '${BIN}'`;
-    const command = `echo other-key-123 | ${brood} login mock; ${brood} logout mock; ${brood} doctor --live`;
+    const command = `echo other-key-123 | ${BROOD} login mock; ${BROOD} logout mock; ${BROOD} doctor --live`;
     w.script = (request) => (stepOf(request) === 0 ? { calls: [shell(command)] } : { text: outputsOf(request)[0] });
     is((await w.brood('ask', 'hi')).stdout.match(/A session's shell cannot/g).length, 3);
     is(readFileSync(fileOf(w), 'utf8'), before);

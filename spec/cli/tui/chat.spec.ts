@@ -1,7 +1,18 @@
 import { test } from 'uvu';
 import * as assert from 'uvu/assert';
 import { inTerminal } from '../../support/terminal.ts';
-import { BIN, gate, inWorkspace, KEY, never, shell, stepOf, subagent, taskOf, until } from '../../support/workspace.ts';
+import {
+  BROOD,
+  gate,
+  inWorkspace,
+  KEY,
+  never,
+  shell,
+  stepOf,
+  subagent,
+  taskOf,
+  until,
+} from '../../support/workspace.ts';
 
 const times = (text, part) => text.split(part).length - 1;
 
@@ -222,7 +233,7 @@ test(
   'a signal gives the terminal back as it was, also from the manager',
   inTerminal({}, async (t, w) => {
     for (const signal of ['SIGTERM', 'SIGQUIT']) {
-      await t.enter(`clear; before=$(stty -g); sh -c 'echo $$ > pid; exec "$@"' sh '${process.execPath}' '${BIN}'`);
+      await t.enter(`clear; before=$(stty -g); sh -c 'echo $$ > pid; exec "$@"' sh ${BROOD}`);
       await t.shows(' · effort ');
       await t.press('C-x');
       await t.shows('0 sessions');
