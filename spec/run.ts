@@ -32,7 +32,7 @@ let failed = 0;
 async function runFile(path) {
   const began = Date.now();
   const child = spawn(process.execPath, [...flags, compiledFile(path)], {
-    env: { ...env, SPEC_BUNDLES: resolve(outdir) },
+    env: { ...env, SPEC_BUNDLES: resolve(outdir), NODE_COMPILE_CACHE: resolve(outdir, 'code') },
     stdio: ['ignore', 'pipe', 'pipe'],
     timeout: FILE_LIMIT_MS,
   });
