@@ -12,11 +12,9 @@ import {
   countedCalls,
   leanWorker,
   ownZod,
-  precomputedTools,
+  precomputed,
   quickLibc,
-  separateCharts,
   withoutForge,
-  withoutRuntime,
   withoutStdin,
 } from './plugins.mjs';
 
@@ -53,7 +51,7 @@ const common = {
 };
 
 /** What load.cjs gives each chunk. */
-const PARAMETERS = 'exports,require,module,__dirname,__fileUrl,__importModule';
+const PARAMETERS = 'exports,require,module,__dirname,__fileUrl';
 /** esbuild leaves regular expressions as they are, and a chunk is read as one byte for each character. */
 const ascii = (code) =>
   code.replace(/[\u0080-\uffff]/g, (unit) => `\\u${unit.charCodeAt(0).toString(16).padStart(4, '0')}`);
@@ -88,16 +86,7 @@ async function program(name, entry) {
     metafile: true,
     entryPoints: entries.map(([each, file]) => ({ in: file, out: `${each}.main` })),
     chunkNames: `${name}.[name]-[hash]`,
-    plugins: [
-      separateCharts,
-      leanWorker,
-      quickLibc,
-      ownZod,
-      precomputedTools,
-      withoutForge,
-      withoutStdin,
-      countedCalls,
-    ],
+    plugins: [leanWorker, quickLibc, ownZod, precomputed, withoutForge, withoutStdin, countedCalls],
     write: false,
   });
   const packs = packsOf(name, metafile.outputs);
@@ -144,18 +133,6 @@ function library() {
   });
 }
 
-/** The machines' shapes. The layout library is large, so it is loaded from where it is installed. */
-function charts() {
-  return build({
-    ...common,
-    entryPoints: { charts: 'cli/charts.ts' },
-    chunkNames: 'charts.[name]-[hash]',
-    outExtension: { '.js': '.mjs' },
-    external: ['elkjs'],
-    plugins: [withoutRuntime],
-  });
-}
-
 /** The debugger's script and styles, for a browser. */
 function page() {
   const entryPoints = ['main.tsx', 'page.css'].map((name) => ({ in: `cli/debugger/page/${name}`, out: 'page' }));
@@ -165,12 +142,7 @@ function page() {
 const builtAt = Date.now();
 mkdirSync(out);
 try {
-  await Promise.all([
-    charts(),
-    page(),
-    ...Object.entries(PROGRAMS).map(([name, entry]) => program(name, entry)),
-    library(),
-  ]);
+  await Promise.all([page(), ...Object.entries(PROGRAMS).map(([name, entry]) => program(name, entry)), library()]);
   checkPluginsApplied();
   if (packaging) {
     writeDeclarations(root, out);

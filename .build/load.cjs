@@ -76,7 +76,7 @@ function load(id) {
   if (!packs.has(name)) packs.set(name, readPack(name));
   const chunk = { exports: {} };
   loaded.set(id, chunk);
-  packs.get(name)[at](chunk.exports, requireAny, chunk, __dirname, folderUrl + name, (module) => import(module));
+  packs.get(name)[at](chunk.exports, requireAny, chunk, __dirname, folderUrl + name);
   return chunk.exports;
 }
 

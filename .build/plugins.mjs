@@ -71,15 +71,8 @@ export const withoutForge = replacing(
   () => 'export const i = {};',
 );
 
-/** Leaves the charts out of a program, which then calls their async functions in an ES module of their own. */
-export const separateCharts = replacing('separateCharts', /cli[\\/]charts\.ts$/, () =>
-  ['namedChart', 'layoutOf']
-    .map((name) => `export const ${name} = async (...args) => (await __importModule('./charts.mjs')).${name}(...args);`)
-    .join('\n'),
-);
-
 /** A chart needs the supervisor's machine, and none of the code that the machine's actors would call. */
-export const withoutRuntime = replacing(
+const withoutRuntime = replacing(
   'withoutRuntime',
   /supervisor[\\/]runtime\.ts$/,
   () => 'export const Runtime = undefined;',
@@ -107,10 +100,11 @@ export const ownZod = {
   },
 };
 
-/** Runs the module of built-in tools, whose exports are plain data, and bundles the data in its place. */
-export const precomputedTools = replacing('precomputedTools', /built-in-tools\.ts$/, async (path, build) => {
-  const options = { entryPoints: [path], bundle: true, format: 'esm', platform: 'node', write: false };
-  const [{ text }] = (await build.esbuild.build(options)).outputFiles;
+/** Runs the modules whose exports are plain data, and bundles the data in their place. */
+export const precomputed = replacing('precomputed', /(built-in-tools|cli[\\/]drawings)\.ts$/, async (path, build) => {
+  const options = { bundle: true, format: 'esm', platform: 'node', external: ['web-worker'], write: false };
+  const [{ text }] = (await build.esbuild.build({ ...options, entryPoints: [path], plugins: [withoutRuntime] }))
+    .outputFiles;
   const values = await import(`data:text/javascript,${encodeURIComponent(text)}`);
   return Object.entries(values)
     .map(([name, value]) => `export const ${name} = ${JSON.stringify(value)};`)

@@ -5,7 +5,6 @@ import { toMermaid } from '../../lib/charts/mermaid.ts';
 import { toSvg } from '../../lib/charts/svg.ts';
 import type { SessionView } from '../../lib/operations/views.ts';
 import { CHART_NAMES, type ChartName, chartOfKind } from '../chart-names.ts';
-import { layoutOf, namedChart } from '../charts.ts';
 import { BroodCommand, EXIT } from '../command.ts';
 import { oneOf } from '../flags.ts';
 
@@ -32,10 +31,11 @@ export class ChartCommand extends BroodCommand {
     if (this.json && format !== 'json') fail('invalid_command', `Give --json or --format ${format}, not both.`);
     const session = this.session === undefined ? undefined : await this.request('session', { id: this.session });
     const name = asked === 'session' ? chartOfKind(session?.kind) : asked;
-    const [chart, current] = await Promise.all([namedChart(name), session && this.current(name, session)]);
+    const { chart, layout } = (await import('../drawings.ts')).DRAWINGS[name];
+    const current = session && (await this.current(name, session));
     const active = current && stateNamed(chart, current)?.path;
     if (format === 'json') this.printJson({ ...chart, active: active ?? null });
-    else if (format === 'svg') this.printExactly(toSvg(chart, await layoutOf(chart), { active }));
+    else if (format === 'svg') this.printExactly(toSvg(chart, layout, { active }));
     else this.printExactly(toMermaid(chart, { active }));
     return EXIT.done;
   }

@@ -4,7 +4,7 @@ import type { ProcessLogPage } from '../../lib/protocol/processes.ts';
 import type { RequestPage, RequestPart } from '../../lib/protocol/requests.ts';
 import type { ChangedTurn, DiffChoice } from '../../lib/protocol/turn-changes.ts';
 import type { HistoryEvent } from '../../lib/records/events.ts';
-import type { ChartDrawing } from './server.ts';
+import type { ChartDrawing } from '../drawings.ts';
 
 /** The id of the element that holds it, as JSON. */
 export const ARCHIVE_ID = 'archive';

@@ -11,7 +11,7 @@ import type { DiffChoice } from '../../lib/protocol/turn-changes.ts';
 import type { HistoryEvent } from '../../lib/records/events.ts';
 import { isRequestEvent } from '../../lib/records/request.ts';
 import { type ChartName, chartOfKind } from '../chart-names.ts';
-import { layoutOf, namedChart } from '../charts.ts';
+import { DRAWINGS } from '../drawings.ts';
 import { type Archive, type ArchivedRequests, type ArchivedSession, diffKey, LOG_BYTES } from './archive.ts';
 
 const MOST_EXPORT_MB = 100;
@@ -66,10 +66,8 @@ class Gatherer {
     for (const { id } of await this.request('processes', { id: this.id, all: true }))
       logs.push(await this.masked(await this.request('processLog', { id, from: -LOG_BYTES })));
     const charts: Archive['charts'] = {};
-    for (const name of new Set<ChartName>(['lifecycle', ...sessions.map(({ kind }) => chartOfKind(kind))])) {
-      const chart = await namedChart(name);
-      charts[name] = this.counted({ chart, layout: await layoutOf(chart) });
-    }
+    for (const name of new Set<ChartName>(['lifecycle', ...sessions.map(({ kind }) => chartOfKind(kind))]))
+      charts[name] = this.counted(DRAWINGS[name]);
     const [texts, images] = [[...this.texts.keys()], Object.fromEntries(this.images)];
     return { at, sessions, approvals, bySession, texts, images, logs, charts };
   }

@@ -9,11 +9,9 @@ import { fail } from '../../actors/client/failure.ts';
 import { builtFile } from '../../actors/installation.ts';
 import { ends } from '../../lib/base/clip.ts';
 import { fromJson } from '../../lib/base/forgiving.ts';
-import type { Chart } from '../../lib/charts/chart.ts';
-import type { Layout } from '../../lib/charts/layout.ts';
 import { chartStyle, DARK, LIGHT, type Palette } from '../../lib/charts/style.ts';
-import { CHART_NAMES, type ChartName } from '../chart-names.ts';
-import { layoutOf, namedChart } from '../charts.ts';
+import { CHART_NAMES } from '../chart-names.ts';
+import { DRAWINGS } from '../drawings.ts';
 import { READ_METHODS } from './archive.ts';
 import { historyReader } from './history-reader.ts';
 import { serveStream } from './stream.ts';
@@ -31,11 +29,6 @@ const HEADERS = {
   'referrer-policy': 'no-referrer',
   'cache-control': 'no-store',
 };
-
-export interface ChartDrawing {
-  chart: Chart;
-  layout: Layout;
-}
 
 export interface DebugServer {
   url: string;
@@ -82,18 +75,10 @@ export async function styleSheet(): Promise<string> {
 /** Serves the page, and passes on to it what `client` can read. No route changes anything. */
 export async function serveDebugger(client: Client, wantedPort: number): Promise<DebugServer> {
   const token = newSecret();
-  const drawings = new Map<ChartName, Promise<ChartDrawing>>();
   // A page fetches what `brood stop` has just recorded, and that must not start another supervisor.
   const reader = new Client({ start: false });
   const histories = historyReader(reader);
   let ticket: { secret: string; until: number } | undefined;
-
-  function drawingOf(name: ChartName): Promise<ChartDrawing> {
-    const drawing =
-      drawings.get(name) ?? namedChart(name).then(async (chart) => ({ chart, layout: await layoutOf(chart) }));
-    drawings.set(name, drawing);
-    return drawing;
-  }
 
   async function serve(request: IncomingMessage, response: ServerResponse): Promise<unknown> {
     const answer = (status: number, type: string, body: string | Buffer): unknown =>
@@ -116,7 +101,7 @@ export async function serveDebugger(client: Client, wantedPort: number): Promise
     const whole = (text: unknown): number | undefined => (/^\d{1,15}$/.test(`${text}`) ? Number(text) : undefined);
 
     const chart = CHART_NAMES.find((name) => pathname === `/charts/${name}`);
-    if (chart) return answer(200, 'application/json', JSON.stringify(await drawingOf(chart)));
+    if (chart) return answer(200, 'application/json', JSON.stringify(DRAWINGS[chart]));
     const method = READ_METHODS.find((name) => pathname === `/read/${name}`);
     // The supervisor checks the parameters, as it does any client's.
     const params = fromJson(query.get('params') ?? '') as never;

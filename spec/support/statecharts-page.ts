@@ -50,7 +50,7 @@ function table(heading, ...rows) {
 }
 
 async function section(name) {
-  const chart = await namedChart(name);
+  const chart = namedChart(name);
   const rows = chart.states
     .slice(1)
     .map(({ path, description, tags }) => [

@@ -6,7 +6,7 @@ import { isRefusal } from '../../../lib/base/refusal.ts';
 import { type Highlights, stateNamed } from '../../../lib/charts/arrows.ts';
 import { draw, type SvgNode } from '../../../lib/charts/svg.ts';
 import type { ChartName } from '../../chart-names.ts';
-import type { ChartDrawing } from '../server.ts';
+import type { ChartDrawing } from '../../drawings.ts';
 import { useChartZoom } from './chart-zoom.ts';
 import { Scrollable, SignButton, Widen } from './controls.tsx';
 import { read } from './requests.ts';

@@ -62,13 +62,13 @@ test('names stay text in Mermaid and in SVG', async () => {
 });
 
 test('no block of Mermaid names a state in an arrow, which would move that state into it', async () => {
-  const lines = toMermaid(await namedChart('lifecycle')).split('\n');
+  const lines = toMermaid(namedChart('lifecycle')).split('\n');
   const arrows = lines.filter((line) => /\w --> \w/.test(line));
   assert.equal([...new Set(arrows.map((line) => line.search(/\S/)))], [2]);
 });
 
 test('a hop is matched to its arrow, through the states around it and into initial states', async () => {
-  const [session, lifecycle] = [await namedChart('session'), await namedChart('lifecycle')];
+  const [session, lifecycle] = [namedChart('session'), namedChart('lifecycle')];
   const taken = (chart, from, event, to) => arrowTaken(chart, { from, to, event })?.id;
   assert.is(taken(session, 'turn.choosing', 'always', 'turn.usingTools.routing'), 'turn.choosing > turn.usingTools');
   assert.is(
@@ -97,7 +97,7 @@ const boxBetween = (a, b) => ({
 
 for (const name of CHART_NAMES) {
   test(`in the ${name} chart each arrow joins its states, and nothing covers a label or a state`, async () => {
-    const chart = await namedChart(name);
+    const chart = namedChart(name);
     const layout = await layOut(chart);
     const boxes = chart.states.slice(1).map(({ path, name: title }) => {
       const box = layout.states[path];
