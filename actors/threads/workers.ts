@@ -6,6 +6,8 @@ import { endpointOf } from './endpoint.ts';
 
 /** A session that needs more than this has gone wrong, and takes only its own thread down. */
 const HEAP_MIB = 512;
+/** The room for new objects. A start and every burst wait for the first thread, while later ones mostly wait for a model. */
+const YOUNG_MIB = { first: 12, later: 3 };
 /** The pool above decides how many threads there are. */
 const NO_LIMIT = 4096;
 
@@ -25,6 +27,7 @@ export interface Workers {
 
 /** Real threads. Each is one long Piscina task, which the supervisor calls through comlink. */
 export function piscinaWorkers(filename: string): Workers {
+  const resourceLimits = { maxOldGenerationSizeMb: HEAP_MIB, maxYoungGenerationSizeMb: YOUNG_MIB.first };
   const piscina = new Piscina({
     filename,
     name: 'serve',
@@ -37,8 +40,10 @@ export function piscinaWorkers(filename: string): Workers {
     stricterFIFO: true,
     recordTiming: false,
     trackUnmanagedFds: true,
-    resourceLimits: { maxOldGenerationSizeMb: HEAP_MIB, maxYoungGenerationSizeMb: 3 },
+    resourceLimits,
   });
+  // Piscina has started the first, and reads these limits again for each later one.
+  resourceLimits.maxYoungGenerationSizeMb = YOUNG_MIB.later;
   // A thread that dies with a task rejects that task. One that dies idle needs no answer.
   piscina.on('error', () => {});
   return {
