@@ -81,7 +81,7 @@ function load(id) {
 }
 
 /** A cache fits one set of V8 flags. A program that runs under several names the present one with `flagsNow`. */
-module.exports = (name, builtAt, flagsNow = '') => {
+module.exports = (name, builtAt, flagsNow) => {
   if (!folder) {
     [folder, flags] = [cacheFolder(builtAt), flagsNow];
     globalThis.keepCompiledCode = (kinds) => attempt(() => keep(kinds));

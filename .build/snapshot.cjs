@@ -1,5 +1,5 @@
 // What the supervisor's start-up snapshot holds. Node compiles a function of its own at the first call, so the usual
-// calls are made here. It must load no native module, such as `net`: a thread that then loads it too aborts Node 24.
+// calls are made here. It must load no native module, such as `net`: a thread that then loads it too aborts Node 22 or 24.
 // brood's own code would take as long to read from a snapshot as from the code cache.
 const fs = require('node:fs');
 const { once } = require('node:events');

@@ -99,6 +99,7 @@ export class ThreadPool {
     this.closed = true;
     this.stopStallTimer?.();
     this.stopIdleTimer?.();
+    this.stopDispatchTimer?.();
     for (const slot of this.slots) slot.close();
     await this.workers.close();
   }

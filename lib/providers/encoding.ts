@@ -59,7 +59,7 @@ export const inGroup = (opening: Buffer, list: Buffer[]): Buffer[] =>
 
 const blocks = new WeakMap<Buffer, { pieces: Buffer[]; bytes: Buffer }>();
 
-/** The pieces in one buffer. That is kept for as long as the longest of them, which stands in no other block. */
+/** The pieces in one buffer, kept under the longest of them. Sessions that share that piece replace each other's block. */
 function blockOf(pieces: Buffer[]): Buffer {
   const key = pieces.reduce((longest, piece) => (piece.length > longest.length ? piece : longest));
   const known = blocks.get(key);
