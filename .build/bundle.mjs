@@ -10,6 +10,7 @@ import { importsFrom, link, packsOf } from './packs.mjs';
 import {
   checkPluginsApplied,
   countedCalls,
+  leanUndici,
   leanWorker,
   ownZod,
   precomputed,
@@ -86,7 +87,7 @@ async function program(name, entry) {
     metafile: true,
     entryPoints: entries.map(([each, file]) => ({ in: file, out: `${each}.main` })),
     chunkNames: `${name}.[name]-[hash]`,
-    plugins: [leanWorker, quickLibc, ownZod, precomputed, withoutForge, withoutStdin, countedCalls],
+    plugins: [leanWorker, quickLibc, ownZod, precomputed, withoutForge, ...leanUndici, withoutStdin, countedCalls],
     write: false,
   });
   const packs = packsOf(name, metafile.outputs);

@@ -48,6 +48,23 @@ export const leanWorker = patching(
   'globalThis',
 );
 
+/** undici's client loads Node's two HTTP modules, which takes 5 ms, for one constant and for features that brood does not use. */
+export const leanUndici = [
+  patching(
+    'leanUndici (h2)',
+    /undici[\\/]lib[\\/]dispatcher[\\/]client-h2\.js$/,
+    "require('node:http2')",
+    '{ constants: {} }',
+  ),
+  patching(
+    'leanUndici (client)',
+    /undici[\\/]lib[\\/]dispatcher[\\/]client\.js$/,
+    "require('node:http')",
+    '{ maxHeaderSize: 16384 }',
+  ),
+  patching('leanUndici (util)', /undici[\\/]lib[\\/]core[\\/]util\.js$/, "require('node:http')", '{}'),
+];
+
 /** clipanion opens stdin as it loads, which takes a millisecond. No command reads it from there. */
 export const withoutStdin = patching(
   'withoutStdin',

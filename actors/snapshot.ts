@@ -12,6 +12,8 @@ const V8_FLAGS = [
   '--no-lazy-feedback-allocation',
   // Nearly all that a start allocates stays, so collecting meanwhile is wasted.
   '--min-semi-space-size=8',
+  // Optimizing undici's HTTP parser takes a core for 50 ms. This waits until it has parsed many megabytes.
+  '--wasm-tiering-budget=1000000000',
 ];
 
 /**

@@ -5,8 +5,8 @@ import { systemClock } from '../../lib/base/clock.ts';
 import type { Environment } from '../../lib/base/environment.ts';
 import type { EphemeralReport } from '../../lib/protocol/wire.ts';
 import { findProvider } from '../../lib/providers/catalog.ts';
+import { closeIdleConnections } from '../../lib/providers/connections.ts';
 import { preload, requestReply } from '../../lib/providers/request.ts';
-import { closeIdleConnections } from '../../lib/providers/route.ts';
 import { Redactor } from '../../lib/secrets/redactor.ts';
 import { type Locations, makePrivateFolders } from '../../lib/settings/locations.ts';
 import { type Settings, watchSettings } from '../../lib/settings/settings.ts';
@@ -67,7 +67,8 @@ function preloadProvider(settings: Settings, env: Environment): void {
 
 /** What a supervisor's own process gives up by ending. */
 async function dropCaches({ workspace, state }: Locations): Promise<void> {
-  await closeIdleConnections();
+  closeIdleConnections();
+  await (await import('../../lib/providers/route.ts')).closeIdleRoutes();
   (await import('../../lib/sandbox/scan.ts')).forgetScans(workspace, state);
   (await import('../../lib/workspace/shell-process.ts')).dismissSpares();
 }

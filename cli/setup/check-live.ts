@@ -12,13 +12,13 @@ import {
   providerNames,
   setWindow,
 } from '../../lib/providers/catalog.ts';
+import { closeIdleConnections } from '../../lib/providers/connections.ts';
 import { among } from '../../lib/providers/discovery.ts';
 import { outputCap } from '../../lib/providers/effort.ts';
 import type { Failure, Model, PromptMessage, Reply } from '../../lib/providers/exchange.ts';
 import { USE_TOOLS } from '../../lib/providers/failure.ts';
 import { LocalServer, type ServedModel } from '../../lib/providers/local-servers.ts';
 import { requestReply } from '../../lib/providers/request.ts';
-import { closeIdleConnections } from '../../lib/providers/route.ts';
 import { textOf } from '../../lib/records/events.ts';
 import { SettingsError } from '../../lib/settings/files.ts';
 import { modelFor, modelForStep } from '../../lib/settings/models.ts';
@@ -168,6 +168,6 @@ export async function checkLive(command: BroodCommand, asked: string | undefined
       return [runCheck('model', 'failed', 'None is tried until the settings are mended.')];
     throw error;
   } finally {
-    await closeIdleConnections();
+    closeIdleConnections();
   }
 }

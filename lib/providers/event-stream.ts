@@ -1,5 +1,4 @@
 /** Reads a response for every protocol: its server-sent events, or the one JSON body of a server that does not stream. */
-import type { IncomingMessage } from 'node:http';
 import { createParser } from 'eventsource-parser';
 import type { ReplyBuilder } from './dialect.ts';
 import type { Transfer } from './transfer.ts';
@@ -12,7 +11,6 @@ function payloadOf(data: string): object | undefined {
 /** Rejects with the error that an event carries, or if an event's JSON is damaged. */
 export async function readEventStream(
   transfer: Transfer,
-  response: IncomingMessage,
   reply: ReplyBuilder,
   onText?: (delta: string) => void,
 ): Promise<void> {
@@ -41,7 +39,7 @@ export async function readEventStream(
   };
   let streams = false;
   let body = '';
-  await transfer.read(response, (text) => {
+  await transfer.run((text) => {
     if (streams) feed(text);
     else {
       // Trimming also drops a byte-order mark.
@@ -49,9 +47,9 @@ export async function readEventStream(
       streams = body !== '' && !body.startsWith('{');
       if (streams) feed(body);
     }
-    if (reply.done) transfer.expectNoMore(response);
+    if (reply.done) transfer.expectNoMore();
   });
-  if (reply.done || !response.complete) return;
+  if (reply.done || !transfer.complete) return;
   // The last event may lack its blank line.
   if (streams) feed('\n\n');
   else if (body) {

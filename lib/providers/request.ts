@@ -95,20 +95,14 @@ async function send(request: ModelRequest, prompt: Prompt, wire: WireRequest): P
   const dialect = await load(prompt.protocol);
   const builder = dialect.replyBuilder(prompt);
   builder.onThinking = request.onThinking;
-  const transfer = new Transfer(request);
+  const url = endpointsOf(model.provider)(wire.path);
+  const transfer = new Transfer(request, { url, headers: headersFor(request, dialect, wire), body: wire.body });
   let error: unknown;
   try {
-    const url = endpointsOf(model.provider)(wire.path);
-    await readEventStream(
-      transfer,
-      await transfer.send(url, headersFor(request, dialect, wire), wire.body),
-      builder,
-      onText,
-    );
+    await readEventStream(transfer, builder, onText);
   } catch (thrown) {
     error = thrown;
   }
-  transfer.close();
   signal.throwIfAborted();
 
   const { streamed } = builder;

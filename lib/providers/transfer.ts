@@ -1,175 +1,207 @@
-/** One request's traffic, over `node:http`. The first thing that goes wrong is kept in `fault`. */
-import type { IncomingMessage, OutgoingHttpHeaders } from 'node:http';
+/** One request's traffic. The first thing that goes wrong is kept in `fault`. */
 import { StringDecoder } from 'node:string_decoder';
-import { urlToHttpOptions } from 'node:url';
+import type { Dispatcher } from 'undici';
 import { type Complaint, withoutEchoes } from './complaint.ts';
+import { basicCredentials, type Connection, takeConnection } from './connections.ts';
 import type { Failure, ModelRequest } from './exchange.ts';
 import { failure, quote } from './failure.ts';
-import { memoize } from './memoize.ts';
-import { proxyVariableFor, type Route, routeTo } from './route.ts';
+import { proxyVariableFor } from './proxy.ts';
 
 const CONNECT_MS = 15_000;
 /** How long a response may stay open after its reply, so that the connection can be used again. */
 const LINGER_MS = 1000;
 const MAX_ERROR_BYTES = 64 * 1024;
 const MAX_REPLY_BYTES = 128 * 1024 * 1024;
+/** How a connection fails that the server closed while it was idle. */
+const STALE = ['ECONNRESET', 'EPIPE', 'UND_ERR_SOCKET'];
+/** undici gives a proxy's refusal only as text. */
+const PROXY_STATUS = /^Proxy (?:response|Authentication Required) \((\d+)\)/;
 
-/** Node copies a request's options four times, so they hold only what it reads. */
-const optionsFor = memoize((url: URL) => {
-  const { protocol, hostname, port, path, auth } = urlToHttpOptions(url);
-  return { protocol, hostname, port, path, auth };
-});
+export interface Outgoing {
+  url: URL;
+  headers: Record<string, string>;
+  body: readonly Buffer[];
+}
 
-export class Transfer {
+export class Transfer implements Dispatcher.DispatchHandler {
   fault?: Failure | Complaint;
   /** The server may bill the request. */
   accepted = false;
+  /** The response came to its end. */
+  complete = false;
   /** The start of a successful response, in case it turns out to be no stream. */
   head?: string;
-  private whole = false;
-  private hangUp?: () => void;
-  private timer?: NodeJS.Timeout;
   private readonly request: ModelRequest;
+  private readonly outgoing: Outgoing;
+  private readonly proxyVariable?: string;
+  private readonly decoder = new StringDecoder();
+  private connection?: Connection;
+  private connected = false;
+  private refusal?: Complaint;
+  private unread: Buffer[] = [];
+  private size = 0;
+  private whole = false;
+  private timer?: NodeJS.Timeout;
+  private reader?: { take(text: string): void; resolve(): void; reject(error: unknown): void };
 
-  constructor(request: ModelRequest) {
+  constructor(request: ModelRequest, outgoing: Outgoing) {
     this.request = request;
-    request.signal.addEventListener('abort', this.close);
-  }
-
-  /** A connection whose response has ended is already back in the pool, and stays open. */
-  readonly close = (): void => {
-    clearTimeout(this.timer);
-    this.request.signal.removeEventListener('abort', this.close);
-    this.hangUp?.();
-  };
-
-  /** Resolves to a successful response, and otherwise rejects. */
-  async send(url: URL, headers: OutgoingHttpHeaders, body: readonly Buffer[]): Promise<IncomingMessage> {
-    const route = await routeTo(url, this.request.env).catch((error: Error) => {
-      const variable = proxyVariableFor(url, this.request.env);
-      this.fault = failure(
-        'rejected',
-        `The proxy in ${variable} cannot be used (${error.message}). Correct or unset it.`,
-      );
-      throw error;
-    });
-    const response = await this.post(url, route, headers, body, false);
-    const status = response.statusCode ?? 0;
-    if (status >= 200 && status < 300) return response;
-    this.fault = { status, headers: response.headers, body: withoutEchoes(await readError(response)) };
-    throw new Error(`The server answered ${status}.`);
-  }
-
-  private post(
-    url: URL,
-    route: Route,
-    headers: OutgoingHttpHeaders,
-    body: readonly Buffer[],
-    again: boolean,
-  ): Promise<IncomingMessage> {
-    this.request.signal.throwIfAborted();
-    return new Promise((resolve, reject) => {
-      // If one pooled connection was stale, the others probably are.
-      const agent = again && !route.proxyVariable ? false : route.agent;
-      const outgoing = route.request({ method: 'POST', headers, agent, ...optionsFor(url) });
-      const { name } = this.request.model.provider;
-      const { silenceMs } = this.request;
-      let connected = false;
-      let answered = false;
-
-      const fail = (fault: Failure): void => {
-        this.fault ??= fault;
-        outgoing.destroy();
-        reject(new Error(fault.message));
-      };
-      const onConnect = (): void => {
-        connected = true;
-        this.wait(silenceMs, () => {
-          this.accepted = true;
-          fail(failure('transient', `${name} sent nothing for ${silenceMs / 1000} s. Try again later.`));
-        });
-      };
-      this.hangUp = (): void => {
-        outgoing.destroy();
-        // A request that still waits for a proxy's tunnel has no socket, and so reports nothing.
-        if (!answered) reject(new Error('Closed before the server answered.'));
-      };
-      if (!outgoing.reusedSocket) this.wait(CONNECT_MS, () => fail(this.unreachable(url, route, 'timed out')));
-      outgoing.on('socket', (socket) => {
-        if (socket.connecting) socket.once('encrypted' in socket ? 'secureConnect' : 'connect', onConnect);
-        else onConnect();
-      });
-      outgoing.on('response', (response) => {
-        answered = true;
-        this.timer?.refresh();
-        resolve(response);
-      });
-      outgoing.on('error', ({ code = '', message }: NodeJS.ErrnoException) => {
-        if (answered || this.fault) return;
-        const stale = outgoing.reusedSocket && (code === 'ECONNRESET' || code === 'EPIPE');
-        const cause = quote(code || message, this.request);
-        if (stale && !again && !this.request.signal.aborted) resolve(this.post(url, route, headers, body, true));
-        else if (/CERT|SIGNATURE/.test(code)) {
-          fail(
-            failure('rejected', `The certificate of ${url.host} is not trusted (${cause}). Check NODE_EXTRA_CA_CERTS.`),
-          );
-        } else fail(connected ? this.dropped() : this.unreachable(url, route, cause));
-      });
-      for (const piece of body.slice(0, -1)) outgoing.write(piece);
-      outgoing.end(body.at(-1), this.request.onWritten);
-    });
+    this.outgoing = outgoing;
+    this.proxyVariable = proxyVariableFor(outgoing.url, request.env);
   }
 
   /**
-   * Gives `take` the text of each read from the socket, which may hold hundreds of HTTP chunks.
-   * Resolves when the response ends, whole or not. Rejects only if `take` throws.
+   * Sends the request, and gives `take` the text of each read from the socket, which may hold hundreds of HTTP chunks.
+   * Resolves when the traffic is over, for whatever reason. Rejects only if `take` throws, or after an abort.
    */
-  read(response: IncomingMessage, take: (text: string) => void): Promise<void> {
-    this.accepted = true;
-    const decoder = new StringDecoder();
-    let unread = '';
-    let size = 0;
-    let taking = true;
+  run(take: (text: string) => void): Promise<void> {
     return new Promise((resolve, reject) => {
-      const flush = (): void => {
-        const text = unread;
-        if (!text) return;
-        unread = '';
-        if (!this.whole) this.timer?.refresh();
-        this.head ??= text;
-        try {
-          if (taking) take(text);
-        } catch (error) {
-          taking = false;
-          reject(error);
-        }
-      };
-      const end = (): void => {
-        flush();
-        if (taking && !response.complete && !this.whole) this.fault ??= this.dropped();
-        resolve();
-      };
-      response.on('end', end).on('close', end);
-      response.on('data', (chunk: Buffer) => {
-        if (!unread) process.nextTick(flush);
-        unread += decoder.write(chunk);
-        size += chunk.length;
-        if (size <= MAX_REPLY_BYTES) return;
-        const { name } = this.request.model.provider;
-        this.fault ??= failure(
-          'rejected',
-          `${name} sent over ${MAX_REPLY_BYTES >> 20} MiB in one reply. Check the server.`,
-        );
-        response.destroy();
-      });
+      this.request.signal.throwIfAborted();
+      this.reader = { take, resolve, reject };
+      this.request.signal.addEventListener('abort', this.end);
+      void this.send(false);
     });
   }
 
   /** The reply is whole. Neither a response that stays open nor one that breaks off is a fault now. */
-  expectNoMore(response: IncomingMessage): void {
+  expectNoMore(): void {
     if (this.whole) return;
     this.whole = true;
-    if (!response.complete) this.wait(LINGER_MS, () => response.destroy());
+    if (this.connection) this.wait(LINGER_MS, this.end);
+  }
+
+  dropped(): Failure {
+    return failure('transient', `${this.provider} broke off before its reply was complete. Try again.`);
+  }
+
+  onRequestStart(): void {
+    const { silenceMs, onWritten } = this.request;
+    this.connected = true;
+    this.wait(silenceMs, () => {
+      this.accepted ||= !this.refusal;
+      this.fail(failure('transient', `${this.provider} sent nothing for ${silenceMs / 1000} s. Try again later.`));
+    });
+    if (onWritten) setImmediate(onWritten);
+  }
+
+  onResponseStart(_: unknown, status: number, headers: Complaint['headers']): void {
+    this.timer?.refresh();
+    if (status >= 300) this.refusal = { status, headers, body: '' };
+    else if (status >= 200) this.accepted = true;
+  }
+
+  onResponseData(_: unknown, chunk: Buffer): void {
+    if (this.unread.push(chunk) === 1) process.nextTick(this.flush);
+  }
+
+  onResponseEnd(): void {
+    this.complete = true;
+    this.connection?.release();
+    this.connection = undefined;
+    // undici is in the middle of parsing, and the reader's work is not for there.
+    process.nextTick(this.end);
+  }
+
+  onResponseError(_: unknown, error: NodeJS.ErrnoException): void {
+    const { connection } = this;
+    if (!connection) return;
+    const { code = '', message } = error;
+    const [, status] = PROXY_STATUS.exec(message) ?? [];
+    const cause = quote(code || message, this.request);
+    this.flush();
+    if (this.whole || this.refusal) this.end();
+    else if (this.accepted) this.fail(this.dropped());
+    else if (status) this.fail({ status: Number(status), body: '' });
+    else if (connection.reused && STALE.includes(code)) {
+      this.hangUp();
+      // If one idle connection was stale, the others probably are.
+      void this.send(true);
+    } else if (/CERT|SIGNATURE|PRX_TLS/.test(code)) {
+      const advice = `The certificate of ${this.outgoing.url.host} is not trusted (${cause}). Check NODE_EXTRA_CA_CERTS.`;
+      this.fail(failure('rejected', advice));
+    } else if (/INVALID_ARG|NOT_SUPPORTED/.test(code)) {
+      this.fail(failure('rejected', `The request cannot be sent (${message}). Check providers.${this.provider}.`));
+    } else this.fail(this.connected ? this.dropped() : this.unreachable(cause));
+  }
+
+  private get provider(): string {
+    return this.request.model.provider.name;
+  }
+
+  private async send(fresh: boolean): Promise<void> {
+    const { url, headers, body } = this.outgoing;
+    const { proxyVariable } = this;
+    const { origin } = url;
+    try {
+      this.connection = await takeConnection(origin, proxyVariable && this.request.env[proxyVariable], fresh);
+    } catch (error) {
+      const advice = `The proxy in ${proxyVariable} cannot be used (${(error as Error).message}). Correct or unset it.`;
+      return this.fail(failure('rejected', advice));
+    }
+    if (!this.reader) return this.hangUp();
+    this.connected = false;
+    this.wait(CONNECT_MS, () => this.fail(this.unreachable('timed out')));
+    const authorization = basicCredentials(url);
+    const options: Dispatcher.DispatchOptions = {
+      origin,
+      method: 'POST',
+      path: url.pathname + url.search,
+      headers: authorization ? { authorization, ...headers } : headers,
+      // undici's types leave out the list of pieces that its documentation allows.
+      body: (body.length === 1 ? body[0] : body) as Buffer,
+    };
+    this.connection.dispatcher.dispatch(options, this);
+  }
+
+  private readonly flush = (): void => {
+    const { reader, refusal } = this;
+    if (this.unread.length === 0) return;
+    const bytes = Buffer.concat(this.unread);
+    const text = this.decoder.write(bytes);
+    this.unread = [];
+    this.size += bytes.length;
+    if (!reader) return;
+    if (!this.whole) this.timer?.refresh();
+    if (refusal) {
+      // An error's status is worth having even if its body is endless.
+      refusal.body += text;
+      if (this.size > MAX_ERROR_BYTES) this.end();
+      return;
+    }
+    if (text) this.head ??= text;
+    try {
+      reader.take(text);
+    } catch (error) {
+      reader.reject(error);
+      this.end();
+    }
+    if (this.size > MAX_REPLY_BYTES)
+      this.fail(
+        failure('rejected', `${this.provider} sent over ${MAX_REPLY_BYTES >> 20} MiB in one reply. Check the server.`),
+      );
+  };
+
+  private fail(fault: Failure | Complaint): void {
+    if (this.reader && !this.refusal) this.fault ??= fault;
+    this.end();
+  }
+
+  private readonly end = (): void => {
+    const { reader, refusal } = this;
+    if (!reader) return;
+    this.reader = undefined;
+    if (refusal) this.fault = { ...refusal, body: withoutEchoes(refusal.body) };
+    clearTimeout(this.timer);
+    this.request.signal.removeEventListener('abort', this.end);
+    this.hangUp();
+    reader.resolve();
+  };
+
+  /** A connection whose response has ended is idle again, and stays open. */
+  private hangUp(): void {
+    const { connection } = this;
+    this.connection = undefined;
+    connection?.destroy();
   }
 
   private wait(ms: number, expire: () => void): void {
@@ -177,30 +209,11 @@ export class Transfer {
     this.timer = setTimeout(expire, ms);
   }
 
-  dropped(): Failure {
-    return failure(
-      'transient',
-      `${this.request.model.provider.name} broke off before its reply was complete. Try again.`,
-    );
-  }
-
-  private unreachable(url: URL, { proxyVariable }: Route, cause: string): Failure {
-    const { name } = this.request.model.provider;
+  private unreachable(cause: string): Failure {
+    const { provider, proxyVariable } = this;
     const fix = proxyVariable
       ? `the proxy in ${proxyVariable}`
-      : `that it is running, the network, and providers.${name}.base_url`;
-    return failure('unreachable', `Cannot reach ${name} at ${url.origin} (${cause}). Check ${fix}.`);
+      : `that it is running, the network, and providers.${provider}.base_url`;
+    return failure('unreachable', `Cannot reach ${provider} at ${this.outgoing.url.origin} (${cause}). Check ${fix}.`);
   }
-}
-
-/** An error's status is worth having even if its body is cut short or endless. */
-function readError(response: IncomingMessage): Promise<string> {
-  return new Promise((resolve) => {
-    let text = '';
-    response.setEncoding('utf8').on('close', () => resolve(text));
-    response.on('data', (chunk: string) => {
-      text += chunk;
-      if (text.length > MAX_ERROR_BYTES) response.destroy();
-    });
-  });
 }

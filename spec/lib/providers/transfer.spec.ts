@@ -2,7 +2,7 @@ import { once } from 'node:events';
 import { createServer, request as forward } from 'node:http';
 import { test } from 'uvu';
 import * as assert from 'uvu/assert';
-import { proxyVariableFor } from '../../../lib/providers/route.ts';
+import { proxyVariableFor } from '../../../lib/providers/proxy.ts';
 import { askAt, KEY, withServer } from './rig.ts';
 
 /** A server in front of the scripted one. `handle` is given a function that passes the request on. */
