@@ -70,7 +70,7 @@ async function dropCaches({ workspace, state }: Locations): Promise<void> {
   closeIdleConnections();
   await (await import('../../lib/providers/route.ts')).closeIdleRoutes();
   (await import('../../lib/sandbox/scan.ts')).forgetScans(workspace, state);
-  (await import('../../lib/workspace/shell-process.ts')).dismissSpares();
+  (await import('../../lib/workspace/spare-sandboxes.ts')).dismissSpares();
 }
 
 /** Resolves once it holds the lock and listens. Rejects with a `StoreError` or a `SettingsError` if it cannot. */

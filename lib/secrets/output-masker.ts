@@ -11,6 +11,10 @@ import { findShapes } from './shapes.ts';
 /** A git command that can print what a file once held. */
 const SHOWS_HISTORY = /\b(log|show|cat-file|diff|grep|blame|annotate|archive|whatchanged|format-patch)\b/;
 
+const MOST_JUDGED = 2000;
+
+const findByForm = (text: string): SecretSpan[] => [...findShapes(text, scan), ...findInPatch(text)];
+
 /** Masks the secrets of one workspace: those whose values are known, and those that have a telling form. */
 export class OutputMasker {
   /** Apart, so that a history full of test keys cannot push out the others. */
@@ -18,6 +22,7 @@ export class OutputMasker {
   private readonly formerEntries: KnownValues;
   private readonly files: SecretFiles;
   private readonly history: SecretHistory;
+  private readonly judgedForms = new Map<string, boolean>();
 
   constructor(workspace: string) {
     const none = (): KnownValues => new KnownValues(workspace);
@@ -53,8 +58,12 @@ export class OutputMasker {
     return (text) => applyMasks(text, this.formerEntries.find(text));
   }
 
+  /** For the value of a variable. Those come again with every command, so their forms are judged once. */
   holdsSecret(text: string): boolean {
-    return this.find(text).length > 0;
+    if (this.judgedForms.size >= MOST_JUDGED) this.judgedForms.clear();
+    const telling = this.judgedForms.get(text) ?? findByForm(text).length > 0;
+    this.judgedForms.set(text, telling);
+    return telling || this.findKnown(text).length > 0;
   }
 
   mask<T>(value: T, written?: unknown): T {
@@ -83,7 +92,10 @@ export class OutputMasker {
   }
 
   private find(text: string): SecretSpan[] {
-    const known = Object.values(this.known).flatMap((values) => values.find(text));
-    return [...known, ...findShapes(text, scan), ...findInPatch(text)];
+    return [...this.findKnown(text), ...findByForm(text)];
+  }
+
+  private findKnown(text: string): SecretSpan[] {
+    return Object.values(this.known).flatMap((values) => values.find(text));
   }
 }

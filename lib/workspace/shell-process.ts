@@ -1,14 +1,10 @@
-/** Starts a command's process group, or hands the command to a sandbox that was started ahead of it. */
+/** Starts a command's process group. */
 import { type ChildProcess, spawn } from 'node:child_process';
 import type { Socket } from 'node:net';
 import type { Environment } from '../base/environment.ts';
 
 /** Linux takes at most 128 KiB in one argument. Longer commands go through stdin. */
 const MAX_ARGUMENT_BYTES = 100_000;
-/** bash reads a command from a socket one byte at a time. */
-const MAX_SPARE_COMMAND_CHARS = 4096;
-const MAX_SPARES = 4;
-const SPARE_LIFE_MS = 30_000;
 /** A program's helpers often end just after it. One that lasts this much longer was left running. */
 export const HELPERS_END_MS = 20;
 
@@ -41,16 +37,18 @@ export interface ProcessSetup {
   enclosure?: Enclosure;
   /** Its leader outlasts SIGTERM, so that the command has time to clean up. */
   graceful?: boolean;
+  /** Its leader starts nothing until it has read a line. */
+  held?: boolean;
 }
 
 /**
  * Leads the group. Its watcher reads the name of the death log from descriptor 3, which then ends only if this process
  * dies, and kills the group.
  */
-function leader({ enclosure, graceful }: ProcessSetup): string {
+function leader({ enclosure, graceful, held }: ProcessSetup): string {
   return `(trap '' HUP INT TERM; IFS= read -r log; while read _; do :; done; echo >>"$log"; kill -9 0) <&3 >/dev/null 4>&- &
 ${graceful ? 'trap : TERM' : ''}
-("$@" ${enclosure?.ownsProcesses ? '' : '3<&-'} 2>&1); code=$?; kill -9 $!; wait $!; exit $code`;
+${held ? 'read _ && ' : ''}("$@" ${enclosure?.ownsProcesses ? '' : '3<&-'} 2>&1); code=$?; kill -9 $!; wait $!; exit $code`;
 }
 
 /** Runs the command in its process namespace, and then names the processes there besides itself and the first. */
@@ -58,18 +56,7 @@ const LIST_LEFTOVERS = `exec 2>/dev/null; trap : HUP INT TERM; ("$@" 3<&- 2>&1);
 kill -0 -1 && sleep ${HELPERS_END_MS / 1000} && for at in /proc/[0-9]*; do
   case $at in /proc/1 | /proc/$$) ;; *) read -r name <$at/comm && echo "$name" ;; esac
 done >&3; exit $code`;
-const BASH = ['bash', '--noprofile', '--norc', '-c', '--'];
-const AWAIT_COMMAND = `IFS= read -rd '' && exec ${BASH.join(' ')} "$REPLY" </dev/null`;
-
-/** A sandbox that is set up, has run nothing, and waits for one command. */
-interface Spare {
-  child: ChildProcess;
-  key: string;
-  expiry: NodeJS.Timeout;
-}
-
-const spares = new Map<string, Spare>();
-let launches = 0;
+export const BASH = ['bash', '--noprofile', '--norc', '-c', '--'];
 
 /** False once nothing is left of the group. */
 export function killGroup({ pid }: { pid?: number }, signal: NodeJS.Signals | 0 = 'SIGKILL'): boolean {
@@ -80,7 +67,7 @@ export function killGroup({ pid }: { pid?: number }, signal: NodeJS.Signals | 0 
   }
 }
 
-function start(script: string, hasInput: boolean, setup: ProcessSetup): ChildProcess {
+export function startGroup(script: string, hasInput: boolean, setup: ProcessSetup): ChildProcess {
   const { cwd, env, enclosure } = setup;
   const wrapper = [
     ...(enclosure?.wrapper ?? []),
@@ -99,69 +86,10 @@ function start(script: string, hasInput: boolean, setup: ProcessSetup): ChildPro
   return child;
 }
 
-const keyOf = ({ cwd, env, enclosure }: ProcessSetup): string =>
-  JSON.stringify([cwd, env, enclosure?.wrapper, enclosure?.reuse?.files]);
-
-const handlesOf = (child: ChildProcess) => [child, ...((child.stdio ?? []) as (Socket | null)[])];
-
-function removeSpare(owner: string): Spare | undefined {
-  const spare = spares.get(owner);
-  spares.delete(owner);
-  clearTimeout(spare?.expiry);
-  return spare;
-}
-
-function dismiss(spare: Spare | undefined): void {
-  if (!spare) return;
-  killGroup(spare.child);
-  for (const pipe of spare.child.stdio ?? []) pipe?.destroy();
-}
-
-export function dismissSpares(): void {
-  for (const owner of [...spares.keys()]) dismiss(removeSpare(owner));
-}
-
-/** The owner's spare, if it is exactly the sandbox that would be started now. */
-function takeSpare(command: string, setup: ProcessSetup): ChildProcess | undefined {
-  const owner = setup.enclosure?.reuse?.owner;
-  const spare = owner === undefined ? undefined : removeSpare(owner);
-  if (!spare) return undefined;
-  if (spare.key !== keyOf(setup) || command.length > MAX_SPARE_COMMAND_CHARS) {
-    dismiss(spare);
-    return undefined;
-  }
-  for (const handle of handlesOf(spare.child)) handle?.ref();
-  return spare.child;
-}
-
-/** After a command, starts the same sandbox again, so that the next one need not wait for its mounts. */
-export function prepareSpare(setup: ProcessSetup): void {
-  const reuse = setup.enclosure?.reuse;
-  if (!reuse) return;
-  const { owner } = reuse;
-  const launched = launches;
-  // The result goes on its way first. A command that starts meanwhile could move files while they are being mounted.
-  setTimeout(() => {
-    if (launches !== launched || spares.has(owner) || spares.size >= MAX_SPARES || reuse.filesNow() !== reuse.files)
-      return;
-    try {
-      const child = start(AWAIT_COMMAND, true, setup);
-      const lost = () => spares.get(owner)?.child === child && dismiss(removeSpare(owner));
-      child.once('error', lost).once('exit', lost);
-      for (const handle of handlesOf(child)) handle?.unref();
-      const expiry = setTimeout(() => dismiss(removeSpare(owner)), SPARE_LIFE_MS).unref();
-      spares.set(owner, { child, key: keyOf(setup), expiry });
-    } catch {
-      // The next command starts its own sandbox, and reports why if that fails too.
-    }
-  }).unref();
-}
-
-export function launch(command: string, setup: ProcessSetup): ChildProcess {
-  launches++;
-  const spare = setup.graceful ? undefined : takeSpare(command, setup);
+/** Runs a command, in `spare` if there is one. */
+export function launch(command: string, setup: ProcessSetup, spare?: ChildProcess): ChildProcess {
   const piped = Buffer.byteLength(command) > MAX_ARGUMENT_BYTES;
-  const child = spare ?? start(piped ? 'eval "$(cat)" </dev/null' : command, piped, setup);
+  const child = spare ?? startGroup(piped ? 'eval "$(cat)" </dev/null' : command, piped, setup);
   (child.stdio?.[3] as Socket | undefined)?.write(`${setup.enclosure?.deathLog ?? '/dev/null'}\n`);
   child.stdin?.end(spare ? `${command}\0` : command);
   return child;

@@ -12,7 +12,8 @@ import { leftInGroup, leftoversNote } from './leftovers.ts';
 import { withoutTerminal } from './no-terminal.ts';
 import { fit, fitAdvice, MAX_SPILL_CHARS } from './output.ts';
 import { type BackgroundSink, backgroundEnvironment, backgroundScript, follow, terminate } from './shell-background.ts';
-import { type Enclosure, killGroup, launch, prepareSpare } from './shell-process.ts';
+import { type Enclosure, killGroup, launch } from './shell-process.ts';
+import { settleSpare, startSpare, takeSpare } from './spare-sandboxes.ts';
 
 export const DEFAULT_TIMEOUT_MS = 120_000;
 export const MAX_TIMEOUT_MS = 3_600_000;
@@ -110,7 +111,9 @@ export async function runShell(job: ShellJob): Promise<TextOutput> {
     : { cwd: context.root, env, enclosure };
   let child: ChildProcess;
   try {
-    child = launch(background ? backgroundScript(job.command) : job.command, setup);
+    child = background
+      ? launch(backgroundScript(job.command), setup)
+      : launch(job.command, setup, takeSpare(job.command, setup));
   } catch (error) {
     return notRun(`The shell could not start: ${(error as Error).message}`);
   }
@@ -142,10 +145,12 @@ export async function runShell(job: ShellJob): Promise<TextOutput> {
   const timedOut = `timed out after ${timeoutMs} ms; timeout_ms goes up to ${MAX_TIMEOUT_MS}`;
   const stopTimer = background ? undefined : afterRunningFor(timeoutMs, () => stop(timedOut));
   signal.addEventListener('abort', cancel);
-  const ending = await new Promise<string>((resolve) => {
+  const exited = new Promise<string>((resolve) => {
     child.once('error', (error) => resolve(`the shell could not start in the workspace: ${error.message}`));
     child.once('exit', (code, killer) => resolve(code === null ? `killed by ${killer}` : `exit code ${code}`));
   });
+  if (!background) startSpare(setup);
+  const ending = await exited;
   stopTimer?.();
   // The timer can fire before an exit is noticed. A command that has an exit code was not killed.
   if (stopped === timedOut && child.exitCode !== null) stopped = undefined;
@@ -165,7 +170,7 @@ export async function runShell(job: ShellJob): Promise<TextOutput> {
   const whole = capture.text((text) => redact(withoutEscapes(text)));
   const left = stopped ? [] : [...inGroup, ...listed.split('\n').filter(Boolean)];
   const notes = [...leftoversNote(left, background !== undefined), ...((await enclosure?.finish(whole, failed)) ?? [])];
-  if (!stopped && !background) prepareSpare(setup);
+  if (!background) settleSpare(setup, !stopped);
   const footer = [...notes.map((note) => redact(note).slice(0, context.outputLimit / 5)), status].join('\n');
   const output = background ? '' : fit(whole, context, 'ends', context.outputLimit - footer.length - 1);
   const text = `${output}${output === '' || output.endsWith('\n') ? '' : '\n'}${footer}`;

@@ -4,7 +4,7 @@ import { test } from 'uvu';
 import * as assert from 'uvu/assert';
 import { confine } from '../../../lib/sandbox/sandbox.ts';
 import { runShell } from '../../../lib/workspace/shell.ts';
-import { dismissSpares } from '../../../lib/workspace/shell-process.ts';
+import { dismissSpares } from '../../../lib/workspace/spare-sandboxes.ts';
 import { until } from '../../support/workspace.ts';
 import { folder, put } from '../changes/checkout.ts';
 import { run, setUp, succeeds } from './confined.ts';
