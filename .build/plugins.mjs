@@ -48,13 +48,14 @@ export const leanWorker = patching(
   'globalThis',
 );
 
-/** undici's client loads Node's two HTTP modules, which takes 5 ms, for one constant and for features that brood does not use. */
+/** undici's client loads `node:http` for one constant, and HTTP/2 and forms, which brood does not use. That takes 5 ms. */
 export const leanUndici = [
+  replacing('leanUndici (h2)', /undici[\\/]lib[\\/]dispatcher[\\/]client-h2\.js$/, () => ''),
   patching(
-    'leanUndici (h2)',
-    /undici[\\/]lib[\\/]dispatcher[\\/]client-h2\.js$/,
-    "require('node:http2')",
-    '{ constants: {} }',
+    'leanUndici (h1)',
+    /undici[\\/]lib[\\/]dispatcher[\\/]client-h1\.js$/,
+    "require('../web/fetch/body.js')",
+    '{}',
   ),
   patching(
     'leanUndici (client)',
