@@ -3,6 +3,9 @@ import type { Key, Screen } from './screen.ts';
 import { WorkspaceState } from './state/workspace-state.ts';
 import type { Display } from './terminal/display.ts';
 
+/** The end of a program that ctrl+c has killed can be noticed before the same signal reaches this process. */
+const LATE_SIGNAL_MS = 500;
+
 /** Changes from the supervisor are drawn at most this often, which leaves most of the time free for keys. */
 const UPDATE_MS = 60;
 
@@ -17,8 +20,8 @@ export class App {
   readonly left: Promise<ExitReason>;
   /** When a screen was last closed with a key that would cancel in the chat. */
   closedAt = -Infinity;
-  /** Another program has the terminal, so a signal from the keyboard is meant for that. */
-  lent = false;
+  /** Until then a signal from the keyboard is meant for another program, which has or had the terminal. */
+  lentUntil = -Infinity;
   leave: (how: ExitReason) => void = () => {};
   private crash: (error: unknown) => void = () => {};
   private readonly stack: Screen[] = [];
@@ -95,11 +98,11 @@ export class App {
   async lendTerminal<T>(use: () => Promise<T>): Promise<T> {
     this.pause();
     this.display.listen(false);
-    this.lent = true;
+    this.lentUntil = Infinity;
     try {
       return await use();
     } finally {
-      this.lent = false;
+      this.lentUntil = performance.now() + LATE_SIGNAL_MS;
       this.display.listen(true);
       this.resume();
     }

@@ -45,7 +45,7 @@ export async function runTui(client: Client, options: ChatOptions): Promise<Exit
   const conversation = new Conversation(app, options);
   const quit = (): void => app.leave('quit');
   const signalled = (signal: NodeJS.Signals): void => {
-    if (!app.lent || (signal !== 'SIGINT' && signal !== 'SIGQUIT')) quit();
+    if (performance.now() > app.lentUntil || (signal !== 'SIGINT' && signal !== 'SIGQUIT')) quit();
   };
   const restore = (): void => app.pause();
   const resized = (): void => {
