@@ -10,8 +10,14 @@ import { builtFile, thisBuild } from './installation.ts';
 const V8_FLAGS = [
   // By default a function learns the shapes of its objects only once it is hot, which most of a supervisor's never are.
   '--no-lazy-feedback-allocation',
-  // Nearly all that a start allocates stays, so collecting meanwhile is wasted.
-  '--min-semi-space-size=8',
+  // Fresh memory costs more than collecting, so new objects get a small space, which is used again and again.
+  '--min-semi-space-size=2',
+  '--max-semi-space-size=2',
+  '--no-parallel-scavenge',
+  // What a start keeps would otherwise bring on a full collection in the middle of the first burst.
+  '--initial-old-space-size=32',
+  // Optimizing takes a core from a burst, and pays only for code that goes on running. Node 22 waits longer by itself.
+  ...(process.version.startsWith('v20.') ? ['--interrupt-budget=250000'] : []),
   // Optimizing undici's HTTP parser takes a core for 50 ms. This waits until it has parsed many megabytes.
   '--wasm-tiering-budget=1000000000',
 ];

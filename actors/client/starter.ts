@@ -6,6 +6,7 @@ import { join } from 'node:path';
 import type { Environment } from '../../lib/base/environment.ts';
 import { readMessages, type StartReport } from '../../lib/protocol/wire.ts';
 import { type Locations, makePrivateFolders } from '../../lib/settings/locations.ts';
+import { withTunedAllocator } from '../allocator.ts';
 import { builtFile } from '../installation.ts';
 import { snapshotOptions } from '../snapshot.ts';
 
@@ -45,7 +46,7 @@ export function spawnSupervisor(locations: Locations, env: Environment, ephemera
   ];
   const child = spawn(process.execPath, args, {
     cwd: locations.workspace,
-    env,
+    env: withTunedAllocator(env),
     detached: true,
     stdio: [ephemeral ? 'pipe' : 'ignore', ephemeral ? 'pipe' : 'ignore', log, 'pipe'],
   });

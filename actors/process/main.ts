@@ -3,6 +3,7 @@ import { writeSync } from 'node:fs';
 import type { Socket } from 'node:net';
 import { type EphemeralReport, readMessages, type StartReport } from '../../lib/protocol/wire.ts';
 import type { Locations } from '../../lib/settings/locations.ts';
+import { forgetAllocatorTuning } from '../allocator.ts';
 import { builtFile } from '../installation.ts';
 import { lacksSnapshot } from '../snapshot.ts';
 import { piscinaWorkers } from '../threads/workers.ts';
@@ -24,6 +25,7 @@ async function makeSnapshot({ home }: Locations): Promise<void> {
 }
 
 async function serve([where = '', lifetime]: string[]): Promise<void> {
+  forgetAllocatorTuning();
   const workers = piscinaWorkers(builtFile('thread.cjs'));
   const { startSupervisor } = await import('./start.ts');
   const locations = JSON.parse(where) as Locations;

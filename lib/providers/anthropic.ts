@@ -120,7 +120,7 @@ export const dialect: Dialect = {
     return {
       path: '/messages',
       headers: { 'anthropic-version': API_VERSION, ...(betas.length > 0 && { 'anthropic-beta': betas.join(',') }) },
-      body: requestBody(fields, { tools: toolList(prompt.tools), messages: messages(prompt) }),
+      body: requestBody(prompt, fields, { tools: toolList(prompt.tools), messages: messages(prompt) }),
     };
   },
   replyBuilder(prompt) {

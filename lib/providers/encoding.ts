@@ -2,6 +2,7 @@
  * Request bodies as lists of byte pieces. Each message and each tool is encoded once and cached by identity:
  * encoding a long transcript again on every step would cost more than the rest of the step.
  */
+import type { Prompt } from './dialect.ts';
 import type { InlineImage, PromptMessage, ToolDefinition } from './exchange.ts';
 import { memoize } from './memoize.ts';
 
@@ -9,7 +10,10 @@ const COMMA = Buffer.from(',');
 const END_OF_LIST = Buffer.from(']');
 const END_OF_OBJECT = Buffer.from('}');
 const END_OF_GROUP = Buffer.from(']}');
+/** How many more pieces a body needs before its start is joined anew. */
 const BLOCK_PIECES = 64;
+/** The last few pieces of a body change at the next step. */
+const CHANGING_PIECES = 16;
 
 export const json = (value: unknown): Buffer => Buffer.from(JSON.stringify(value));
 
@@ -57,36 +61,35 @@ export const withFirst = (first: Buffer, list: Buffer[]): Buffer[] => [first, CO
 export const inGroup = (opening: Buffer, list: Buffer[]): Buffer[] =>
   list.length > 0 ? [opening, ...list, END_OF_GROUP] : list;
 
-const blocks = new WeakMap<Buffer, { pieces: Buffer[]; bytes: Buffer }>();
+/** The start of each conversation's latest body, by the conversation's first message. */
+const starts = new WeakMap<PromptMessage, { pieces: Buffer[]; bytes: Buffer }>();
 
-/** The pieces in one buffer, kept under the longest of them. Sessions that share that piece replace each other's block. */
-function blockOf(pieces: Buffer[]): Buffer {
-  const key = pieces.reduce((longest, piece) => (piece.length > longest.length ? piece : longest));
-  const known = blocks.get(key);
-  if (known?.pieces.every((piece, at) => piece === pieces[at])) return known.bytes;
-  const bytes = Buffer.concat(pieces);
-  blocks.set(key, { pieces, bytes });
+function joinStart(pieces: Buffer[], first: PromptMessage): Buffer {
+  const known = starts.get(first);
+  const holds = known?.pieces.every((piece, at) => piece === pieces[at] || pieces[at]?.equals(piece));
+  if (known && holds && known.pieces.length === pieces.length) return known.bytes;
+  const bytes = Buffer.concat(known && holds ? [known.bytes, ...pieces.slice(known.pieces.length)] : pieces);
+  starts.set(first, { pieces, bytes });
   return bytes;
 }
 
 /**
- * One JSON object in a few buffers, from `fields` and from `lists` that are already encoded. An empty list is left out.
- * A long list is cut into blocks that stay the same from step to step, so only its end is copied again.
+ * One JSON object, from `fields` and from `lists` that are already encoded. An empty list is left out. A long body comes
+ * as two buffers, since each costs a write: a start that stays the same for some steps, and an end that is copied again.
  */
-export function requestBody(fields: object, lists: Record<string, Buffer[]>): Buffer[] {
-  const body: Buffer[] = [];
-  const loose = [json(fields).subarray(0, -1)];
-  for (const [name, list] of Object.entries(lists)) {
-    if (list.length === 0) continue;
-    loose.push(Buffer.from(`,"${name}":[`));
-    let at = 0;
-    for (; at + BLOCK_PIECES <= list.length; at += BLOCK_PIECES) {
-      if (at === 0) body.push(Buffer.concat(loose.splice(0)));
-      body.push(blockOf(list.slice(at, at + BLOCK_PIECES)));
-    }
-    loose.push(...list.slice(at), END_OF_LIST);
-  }
-  return [...body, Buffer.concat([...loose, END_OF_OBJECT])];
+export function requestBody(
+  { history }: Pick<Prompt, 'history'>,
+  fields: object,
+  lists: Record<string, Buffer[]>,
+): Buffer[] {
+  let pieces = [json(fields).subarray(0, -1)];
+  for (const [name, list] of Object.entries(lists))
+    if (list.length > 0) pieces = pieces.concat(Buffer.from(`,"${name}":[`), list, END_OF_LIST);
+  pieces.push(END_OF_OBJECT);
+  const settled = Math.floor((pieces.length - CHANGING_PIECES) / BLOCK_PIECES) * BLOCK_PIECES;
+  if (settled <= 0 || !history[0]) return [Buffer.concat(pieces)];
+  const end = Buffer.concat(pieces.splice(settled));
+  return [joinStart(pieces, history[0]), end];
 }
 
 /** The fields that the server takes. */

@@ -63,7 +63,7 @@ export const dialect: Dialect = {
     const resource = (model.id.includes('/') ? model.id : `models/${model.id}`).split('/').map(encodeURIComponent);
     return {
       path: `/${resource.join('/')}:streamGenerateContent?alt=sse`,
-      body: requestBody(fields, {
+      body: requestBody(prompt, fields, {
         tools: inGroup(DECLARATIONS, toolList(tools)),
         contents: messageList(history, { groupOf: ({ role }) => GROUPS[role], itemsOf: partsOf }),
       }),

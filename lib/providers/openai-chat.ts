@@ -33,7 +33,7 @@ export const dialect: Dialect = {
       ...effortFields(prompt, service),
       ...optional(omitted, { stream_options: { include_usage: true }, ...service.cacheFields?.(prompt) }),
     };
-    const body = requestBody(fields, { tools: toolList(tools), messages: chatMessages(prompt) });
+    const body = requestBody(prompt, fields, { tools: toolList(tools), messages: chatMessages(prompt) });
     return { path: '/chat/completions', body };
   },
   replyBuilder: () => new ChatReply(),

@@ -113,7 +113,7 @@ export const dialect: Dialect = {
     };
     const { itemsOf, toolList } = sendsFreeform(prompt) ? WITH_FREEFORM : ONLY_FUNCTIONS;
     const input = messageList(history, { groupOf: ({ role }) => (role === 'user' ? USER : undefined), itemsOf });
-    return { path: '/responses', body: requestBody(fields, { tools: toolList(tools), input }) };
+    return { path: '/responses', body: requestBody(prompt, fields, { tools: toolList(tools), input }) };
   },
   replyBuilder: ({ maxOutput }) => new ResponsesReply(Math.max(MIN_OUTPUT_TOKENS, maxOutput)),
 };

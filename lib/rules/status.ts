@@ -1,4 +1,4 @@
-import { type AnyStateNode, type StateValue, transition } from 'xstate';
+import type { AnyStateNode, StateValue } from 'xstate';
 import { type Refusal, refuse } from '../base/refusal.ts';
 import { hasEnded, type InterruptReason, isActive, type Move, type Status } from '../base/statuses.ts';
 import { keys } from '../records/keys.ts';
@@ -18,8 +18,11 @@ export function statusAfter(session: Session, type: Move): Status | undefined {
   if (!answers.has(question)) {
     const value = pathTo(lifecycleMachine.root, status) as StateValue;
     const from = lifecycleMachine.resolveState({ value, context: { mode, replays, was: archived?.status } });
-    const to = leafOf(transition(lifecycleMachine, from, { type })[0].value);
-    answers.set(question, to === status ? undefined : (to as Status));
+    // Each transition of this machine has one leaf as its target, and no action.
+    answers.set(
+      question,
+      lifecycleMachine.getTransitionData(from, { type })[0]?.target?.[0]?.key as Status | undefined,
+    );
   }
   return answers.get(question);
 }
@@ -69,8 +72,4 @@ function pathTo(node: AnyStateNode, leaf: string): StateValue | undefined {
     if (below) return { [child.key]: below };
   }
   return undefined;
-}
-
-function leafOf(value: StateValue): string {
-  return typeof value === 'string' ? value : leafOf(Object.values(value)[0] as StateValue);
 }
