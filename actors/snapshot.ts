@@ -17,7 +17,7 @@ const V8_FLAGS = [
   // What a start keeps would otherwise bring on a full collection in the middle of the first burst.
   '--initial-old-space-size=32',
   // Optimizing takes a core from a burst, and pays only for code that goes on running. Node 22 waits longer by itself.
-  ...(process.version.startsWith('v20.') ? ['--interrupt-budget=250000'] : []),
+  ...(process.version.startsWith('v20.') ? ['--interrupt-budget=200000'] : []),
   // Optimizing undici's HTTP parser takes a core for 50 ms. This waits until it has parsed many megabytes.
   '--wasm-tiering-budget=1000000000',
 ];

@@ -7,6 +7,7 @@ import type {
 } from '@anthropic-ai/sdk/resources/beta/messages';
 import type { ErrorResponse } from '@anthropic-ai/sdk/resources/shared';
 import type { CallPart, ReplyPart } from '../records/parts.ts';
+import { deltaJoiner } from './delta-runs.ts';
 import { countIn, type ReplyBuilder, type Streamed, textIn, tokensFrom } from './dialect.ts';
 import type { Reply } from './exchange.ts';
 
@@ -27,9 +28,15 @@ type Counts = Record<(typeof COUNTS)[number], number>;
 
 const NOTE_END = '\n\n';
 
+const APPENDED = 'text_delta","text|thinking_delta","thinking|input_json_delta","partial_json';
+const joinDeltas = deltaJoiner(
+  String.raw`(?:event: content_block_delta\n)?data: \{"type":"content_block_delta","index":\d+,"delta":\{"type":"(?:${APPENDED})":"`,
+);
+
 /** Builds a reply from the events of a Messages stream. */
 export class AnthropicReply implements ReplyBuilder<Event> {
   done = false;
+  readonly joinDeltas = joinDeltas;
   onThinking?: ReplyBuilder['onThinking'];
   /** The request asked for `display: "updates"`, so whatever a thinking block says is a note for the person. */
   private readonly thinkingIsNotes: boolean;

@@ -1,6 +1,7 @@
 import type { CompletionUsage } from 'openai/resources/completions';
 import type { ReplyPart } from '../records/parts.ts';
 import { type ChatDelta, ChatDeltas } from './chat-deltas.ts';
+import { deltaJoiner, FLAT_FIELDS, FRAGMENT } from './delta-runs.ts';
 import { type ReplyBuilder, type Streamed, textIn, tokensFrom } from './dialect.ts';
 import type { Reply } from './exchange.ts';
 
@@ -30,10 +31,18 @@ interface ChatChunk {
   }[];
 }
 
+/** A delta that holds only text, or only more of an open call's arguments. */
+const ONLY_TEXT = String.raw`"(?:content|reasoning|reasoning_content)":"(?=${FRAGMENT}"\})`;
+const ONLY_ARGUMENTS = String.raw`"tool_calls":\[\{"index":\d+,"function":\{"arguments":"(?=${FRAGMENT}"\}\}\]\})`;
+const joinDeltas = deltaJoiner(
+  String.raw`data: \{${FLAT_FIELDS}"choices":\[\{${FLAT_FIELDS}"delta":\{(?:${ONLY_TEXT}|${ONLY_ARGUMENTS})`,
+);
+
 /** Builds a reply from the chunks of a chat stream. */
 export class ChatReply implements ReplyBuilder<ChatChunk> {
   /** The server has marked the end, so the reply is whole even without a finish reason. */
   done = false;
+  readonly joinDeltas = joinDeltas;
   onThinking?: ReplyBuilder['onThinking'];
   private readonly deltas = new ChatDeltas();
   private text = '';

@@ -36,6 +36,8 @@ export interface ReplyBuilder<Event = never> {
   add(event: Event): string;
   /** Is given the model's thinking as it comes. */
   onThinking?: (delta: string) => void;
+  /** Gives a piece of the stream with fewer events, and the same meaning. */
+  readonly joinDeltas?: (text: string) => string;
   readonly streamed: Streamed;
 }
 

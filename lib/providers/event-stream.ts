@@ -3,6 +3,8 @@ import { createParser } from 'eventsource-parser';
 import type { ReplyBuilder } from './dialect.ts';
 import type { Transfer } from './transfer.ts';
 
+const WORTH_JOINING_CHARS = 4096;
+
 /** Undefined for an event that holds no object, such as a proxy's keep-alive. An object that is damaged throws. */
 function payloadOf(data: string): object | undefined {
   return data.trimStart().startsWith('{') ? JSON.parse(data) : undefined;
@@ -32,7 +34,7 @@ export async function readEventStream(
   const parser = createParser({ onEvent: ({ data, event }) => take(data, event) });
   const feed = (text: string): void => {
     try {
-      parser.feed(text);
+      parser.feed(reply.joinDeltas && text.length > WORTH_JOINING_CHARS ? reply.joinDeltas(text) : text);
     } finally {
       passOn();
     }

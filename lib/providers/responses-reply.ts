@@ -5,6 +5,7 @@ import type {
   ResponseStreamEvent,
 } from 'openai/resources/responses/responses';
 import type { ReplyPart } from '../records/parts.ts';
+import { deltaJoiner, FLAT_FIELDS } from './delta-runs.ts';
 import { type ReplyBuilder, type Streamed, textIn, tokensFrom } from './dialect.ts';
 import type { Reply } from './exchange.ts';
 import { storedInput } from './freeform-tools.ts';
@@ -26,9 +27,15 @@ interface ItemPosition {
   item_id?: string;
 }
 
+const APPENDING = String.raw`response\.(?:output_text|reasoning_(?:summary_)?text|function_call_arguments|custom_tool_call_input)\.delta`;
+const joinDeltas = deltaJoiner(
+  String.raw`(?:event: ${APPENDING}\n)?data: \{"type":"${APPENDING}"${FLAT_FIELDS},"delta":"`,
+);
+
 /** Builds a reply from the events of a Responses stream. It relies on no field that it does not use. */
 export class ResponsesReply implements ReplyBuilder<ResponseStreamEvent> {
   done = false;
+  readonly joinDeltas = joinDeltas;
   onThinking?: ReplyBuilder['onThinking'];
   private readonly maxOutput: number;
   private readonly parts: ReplyPart[] = [];

@@ -1,0 +1,39 @@
+/**
+ * A fast model, or a busy supervisor, puts hundreds of events into one read. Most differ from their neighbours only in a few
+ * characters of text. Such a run is made one event before it is parsed, which takes a quarter of the time.
+ */
+
+/** The inside of a valid JSON string. A longer one is not worth joining. */
+export const FRAGMENT = String.raw`(?:[^"\\\0-\x1f]|\\["\\/bfnrt]|\\u[\da-fA-F]{4}){0,200}`;
+/** Fields of one object, with no object among them. */
+export const FLAT_FIELDS = String.raw`[^{\n]{0,400}?`;
+
+/** What follows the fragment, around the padding and the counter that OpenAI and Anthropic vary, and that nothing reads. */
+function closing(start: string, middle: string): string {
+  return String.raw`${start}(?:,"obfuscation":"\w*"${middle})?(?:,"sequence_number":\d+)? *\}\n\n`;
+}
+
+const fragmentAt = new RegExp(FRAGMENT, 'y');
+
+function joinRun(run: string, opening: string): string {
+  let joined = opening;
+  for (let at = opening.length; ; ) {
+    fragmentAt.lastIndex = at;
+    fragmentAt.test(run);
+    const next = run.indexOf('\n', fragmentAt.lastIndex) + 2;
+    if (next === run.length) return joined + run.slice(at);
+    joined += run.slice(at, fragmentAt.lastIndex);
+    at = next + opening.length;
+  }
+}
+
+/**
+ * `opening` is a pattern with no groups, from an event's start to its fragment. It must match only events whose one effect
+ * is to append that fragment. Gives a function from a piece of a stream to one that builds the same reply.
+ */
+export function deltaJoiner(opening: string): (text: string) => string {
+  const first = `(${opening})${FRAGMENT}${closing(`("${FLAT_FIELDS})`, `(${FLAT_FIELDS})`)}`;
+  const alike = `\\1${FRAGMENT}${closing('\\2', '\\3')}`;
+  const run = new RegExp(`(?<=\\n\\n)${first}(?:${alike}){1,2000}`, 'g');
+  return (text) => text.replace(run, joinRun);
+}
