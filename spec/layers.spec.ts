@@ -41,6 +41,7 @@ const LAYERS = [
   ].map(inLib),
   ...[
     'installation.ts',
+    'allocator.ts',
     'snapshot.ts',
     'session',
     'workflow',

@@ -1,6 +1,6 @@
 /**
  * A fast model, or a busy supervisor, puts hundreds of events into one read. Most differ from their neighbours only in a few
- * characters of text. Such a run is made one event before it is parsed, which takes a quarter of the time.
+ * characters of text. Such a run is made one event before it is parsed, so JSON.parse runs once for all of it.
  */
 
 /** The inside of a valid JSON string. A longer one is not worth joining. */
