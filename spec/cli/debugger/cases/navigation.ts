@@ -49,6 +49,8 @@ export const navigation = {
   async 'a name of several sessions offers each, and "and 2 more" opens'({ w, debug, page, button, shows }) {
     const parent = await w.create('twins', { prompt: 'Answer', wait: true });
     for (let n = 0; n < 7; n++) await w.call({ create: { name: 'twin', prompt: 'Answer', wait: false } }, parent);
+    // A page that is open may have heard of only one so far, and would settle on that.
+    await page.goto('about:blank');
     await page.goto(`${debug.url}#session=twin`);
     await shows('.why', '7 sessions are named twin');
     await button('and 2 more').click();
