@@ -1,4 +1,5 @@
 /** The connections to model servers. Each carries one request at a time, and is kept for the next. */
+import { unescape as percentDecoded } from 'node:querystring';
 import type { Dispatcher } from 'undici';
 import buildConnector from 'undici/lib/core/connect.js';
 import Client from 'undici/lib/dispatcher/client.js';
@@ -49,7 +50,7 @@ async function through(proxy: URL): Promise<Dispatcher> {
 /** The name and password in an address, as a header's value. */
 export function basicCredentials({ username, password }: URL): string | undefined {
   if (!username && !password) return undefined;
-  return `Basic ${Buffer.from(decodeURIComponent(`${username}:${password}`)).toString('base64')}`;
+  return `Basic ${Buffer.from(percentDecoded(`${username}:${password}`)).toString('base64')}`;
 }
 
 /** An idle connection, unless it must be `fresh`. A new one connects with its first request. Rejects for a bad proxy. */

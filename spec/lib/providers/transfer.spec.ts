@@ -92,6 +92,38 @@ test("requests go through the proxy in the request's environment", () => {
   );
 });
 
+test('a name and a password in an address are sent as such, and those of a proxy only to it', () => {
+  const basic = (text) => `Basic ${Buffer.from(text).toString('base64')}`;
+  const seen = [];
+  return withFront(
+    ({ headers, socket }) => {
+      seen.push([headers.authorization, headers['proxy-authorization']]);
+      socket.end('HTTP/1.1 400 No\r\ncontent-length: 0\r\nconnection: close\r\n\r\n');
+    },
+    async (_ask, url) => {
+      const as = (who) => url.replace('//', `//${who}@`);
+      await askAt({ base_url: as('me:p%40ss') });
+      await askAt({ base_url: as('me:100%') });
+      await askAt({ base_url: 'http://model.invalid/v1' }, { env: { http_proxy: as('gate:p%40ss') } });
+      assert.equal(seen, [
+        [basic('me:p@ss'), undefined],
+        [basic('me:100%'), undefined],
+        [undefined, basic('gate:p@ss')],
+      ]);
+    },
+  );
+});
+
+test('a header that cannot be sent is refused, and not tried again', () =>
+  withFront(
+    () => assert.unreachable(),
+    async (_ask, base_url) => {
+      const { kind, message } = await askAt({ base_url, headers: { 'x-team': 'a\r\nb: c' } });
+      assert.is(kind, 'rejected');
+      assert.match(message, 'x-team');
+    },
+  ));
+
 test('an abort is prompt while a proxy has not answered', () =>
   withFront(
     () => {},
