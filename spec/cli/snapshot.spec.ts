@@ -14,7 +14,7 @@ import { promisify } from 'node:util';
 import { test } from 'uvu';
 import * as assert from 'uvu/assert';
 import { snapshotPlaces } from '../../actors/snapshot.ts';
-import { BIN, inWorkspace, stepOf, subagent, taskOf, until } from '../support/workspace.ts';
+import { BIN, inWorkspace, shell, stepOf, subagent, taskOf, until } from '../support/workspace.ts';
 
 /** The snapshot that the running supervisor started from. */
 async function snapshotInUse(w) {
@@ -126,6 +126,18 @@ test(
     assert.equal([await snapshotInUse(w), w.log()], [undefined, '']);
   }),
 );
+
+for (const own of [undefined, 'glibc.malloc.arena_max=3'])
+  test(
+    `commands get ${own ? "a person's own" : 'no'} tuning of the allocator`,
+    inWorkspace({ env: { GLIBC_TUNABLES: own } }, async (w) => {
+      w.script = (request) =>
+        stepOf(request) === 0 ? { calls: [shell('echo "<$GLIBC_TUNABLES>"')] } : { text: 'done' };
+      await w.brood('ask', '--permission-mode', 'yolo', 'hello');
+      assert.match(JSON.stringify(w.server.requests.at(-1)), `<${own ?? ''}>`);
+      assert.match(readFileSync(`/proc/${await w.pid()}/environ`, 'utf8'), `GLIBC_TUNABLES=${own ?? 'glibc.malloc.'}`);
+    }),
+  );
 
 test(
   'the code cache grows the first time that a tool is used, and then stays',

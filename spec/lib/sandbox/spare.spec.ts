@@ -16,8 +16,8 @@ const proc = (pid, file) => {
     return '';
   }
 };
-const below = (pid) =>
-  (proc(pid, `task/${pid}/children`).match(/\d+/g) ?? []).flatMap((child) => [child, ...below(child)]);
+const childrenOf = (pid) => proc(pid, `task/${pid}/children`).match(/\d+/g) ?? [];
+const below = (pid) => childrenOf(pid).flatMap((child) => [child, ...below(child)]);
 const waiting = () => below(process.pid).find((pid) => /^bash\0.*\$REPLY/s.test(proc(pid, 'cmdline')));
 
 /** Other specs open sockets inside this project, and each new one on the host calls for another sandbox. */
@@ -70,6 +70,21 @@ test('a sandbox that was started ahead is not used once a secret, a variable or 
     assert.not.match(text, 'SECRET', what);
     assert.ok(what.includes('secret') || !text.includes(namespace), what);
   }
+});
+
+test('the next sandbox makes no mounts while a command runs, and a cancel dismisses it', async () => {
+  const job = quietJob();
+  await warm(job);
+  const enclosure = await confine(job);
+  const controller = new AbortController();
+  const running = runShell({ ...job, command: 'touch started; sleep 600', enclosure, signal: controller.signal });
+  await until(() => fs.existsSync(join(job.context.root, 'started')));
+  const leaders = () => childrenOf(process.pid).filter((pid) => proc(pid, 'cmdline').startsWith('/bin/sh'));
+  const sandboxed = (leader) => below(leader).some((pid) => proc(pid, 'comm') === 'bwrap\n');
+  assert.equal(leaders().map(sandboxed), [true, false]);
+  controller.abort();
+  await running;
+  await until(() => leaders().length === 0);
 });
 
 test('a timeout ends a command in a sandbox that was started ahead, and all that it started', async () => {
