@@ -18,8 +18,9 @@ const V8_FLAGS = [
   '--initial-old-space-size=32',
   // Optimizing takes a core from a burst, and pays only for code that goes on running. Node 22 waits longer by itself.
   ...(process.version.startsWith('v20.') ? ['--interrupt-budget=200000'] : []),
-  // Optimizing undici's HTTP parser takes a core for 50 ms. This waits until it has parsed many megabytes.
-  '--wasm-tiering-budget=1000000000',
+  // Optimizing undici's HTTP parser, which is WebAssembly, takes a core for 100 ms and 25 MiB, and gains next to nothing.
+  '--no-wasm-tier-up',
+  '--no-wasm-dynamic-tiering',
 ];
 
 /**
