@@ -32,24 +32,22 @@ export const sessionMachine = sessionSetup.createMachine({
             { guard: 'needScreening', target: 'screening' },
             { guard: 'needsApproval', target: 'awaitingApproval' },
             { guard: 'callsRun', target: 'usingTools.executing' },
-            { guard: 'hasOpenCalls', target: 'usingTools' },
+            { guard: 'needPreparing', target: 'usingTools' },
+            { guard: 'hasOpenCalls', target: 'usingTools.executing', actions: 'takeNextCalls' },
             { guard: 'childrenWork', target: 'awaitingChildren' },
             { guard: 'usedItsRequests', target: 'ending.outOfRequests' },
             { guard: 'isLooping', target: 'ending.looping' },
             { guard: 'repeatsItself', target: 'correcting.repetition' },
             { guard: 'nearsWindow', target: 'compacting' },
+            { guard: 'exceedsWindow', target: 'ending.tooLarge' },
             { target: 'requesting' },
           ],
         },
 
         requesting: {
           description: 'Gets the next reply.',
-          initial: 'sizing',
+          initial: 'asking',
           states: {
-            sizing: {
-              description: 'Checks that the request fits the window at all.',
-              always: [{ guard: 'exceedsWindow', target: '#ending.tooLarge' }, { target: 'asking' }],
-            },
             asking: {
               description: 'Waits for the model, a rate limit or a budget.',
               tags: 'parkable',

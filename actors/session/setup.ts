@@ -66,6 +66,7 @@ export const sessionSetup = setup({
       failure: 'detail' in event ? event : undefined,
     })),
     order: assign((_, order: Order) => ({ order })),
+    takeNextCalls: assign({ calls: ({ context }) => context.facts.nextCalls }),
     count: assign(({ context: { attempts } }, what: keyof Attempts) => ({
       attempts: { ...attempts, [what]: attempts[what] + 1 },
     })),

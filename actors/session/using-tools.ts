@@ -6,17 +6,10 @@ import { toStart } from './thread-calls.ts';
 /** The part of the session machine that takes a reply's calls through the tool pipeline. */
 export const usingTools = sessionSetup.createStateConfig({
   description: 'Deals with the next call, or with several that only read.',
-  initial: 'routing',
+  initial: 'preparing',
   states: {
-    routing: {
-      description: 'File tools and commands are prepared on this thread, and all others in the supervisor.',
-      always: [
-        { guard: 'needPreparing', target: 'preparing' },
-        { target: 'executing', actions: assign({ calls: ({ context }) => context.facts.nextCalls }) },
-      ],
-    },
     preparing: {
-      description: 'Works out what authority each call needs.',
+      description: 'Works out what authority a file tool or a command needs. The supervisor prepares all others.',
       invoke: {
         src: 'prepareCalls',
         input: ({ context }) => context,

@@ -50,7 +50,7 @@ test(
       history,
     );
     const { n } = history.find(({ type }) => type === 'state');
-    assert.match((await lines())[n], new RegExp(` ${n}  thread \\d+: choosing -> sizing -> asking$`));
+    assert.match((await lines())[n], new RegExp(` ${n}  thread \\d+: choosing -> asking$`));
   }),
 );
 

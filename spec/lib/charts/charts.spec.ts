@@ -70,7 +70,7 @@ test('no block of Mermaid names a state in an arrow, which would move that state
 test('a hop is matched to its arrow, through the states around it and into initial states', async () => {
   const [session, lifecycle] = [namedChart('session'), namedChart('lifecycle')];
   const taken = (chart, from, event, to) => arrowTaken(chart, { from, to, event })?.id;
-  assert.is(taken(session, 'turn.choosing', 'always', 'turn.usingTools.routing'), 'turn.choosing > turn.usingTools');
+  assert.is(taken(session, 'turn.choosing', 'always', 'turn.usingTools.preparing'), 'turn.choosing > turn.usingTools');
   assert.is(
     taken(session, 'turn.correcting.repetition', 'reminded', 'turn.choosing'),
     'turn.correcting > turn.choosing',
