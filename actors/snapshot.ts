@@ -16,8 +16,8 @@ const V8_FLAGS = [
   '--no-parallel-scavenge',
   // What a start keeps would otherwise bring on a full collection in the middle of the first burst.
   '--initial-old-space-size=32',
-  // Optimizing takes a core from a burst, and pays only for code that goes on running. Node 22 waits longer by itself.
-  ...(process.version.startsWith('v20.') ? ['--interrupt-budget=200000'] : []),
+  // By default a regular expression is compiled twice: for an interpreter, and at its next use to machine code.
+  '--no-regexp-tier-up',
   // Optimizing undici's HTTP parser, which is WebAssembly, takes a core for 100 ms and 25 MiB, and gains next to nothing.
   '--no-wasm-tier-up',
   '--no-wasm-dynamic-tiering',

@@ -37,7 +37,9 @@ export class ThreadSlot {
   private readonly thread: Thread;
   private readonly clock: Clock;
   private readonly onDeath: (slot: ThreadSlot) => void;
-  private readonly calls = new Set<(error: Error) => void>();
+  /** How to fail each call that is under way, and when it began. The oldest is first. */
+  private readonly calls = new Map<(error: Error) => void, number>();
+  private unwatch?: () => void;
 
   constructor(workers: Workers, clock: Clock, onDeath: (slot: ThreadSlot) => void) {
     this.clock = clock;
@@ -49,22 +51,18 @@ export class ThreadSlot {
   call<T>(work: (host: SessionThread) => Promise<T>, limitMs?: number): Promise<T> {
     if (this.death) return Promise.reject(this.death);
     return new Promise<T>((resolve, reject) => {
-      const watch = (): (() => void) =>
-        this.clock.after(limitMs ?? PATIENCE_MS, () => {
-          if (limitMs !== undefined) return this.kill('It stopped responding.');
-          this.call((host) => host.ping(), PATIENCE_MS).catch(() => {});
-          unwatch = watch();
-        });
-      let unwatch = watch();
+      const unlimit =
+        limitMs === undefined ? undefined : this.clock.after(limitMs, () => this.kill('It stopped responding.'));
       const finish =
         <V>(settle: (value: V) => void) =>
         (value: V): void => {
-          unwatch();
+          unlimit?.();
           this.calls.delete(fail);
           settle(value);
         };
       const fail = finish(reject);
-      this.calls.add(fail);
+      this.calls.set(fail, this.clock.now());
+      this.unwatch ??= this.clock.after(PATIENCE_MS, this.watch);
       work(this.thread.host).then(finish(resolve), fail);
     });
   }
@@ -81,13 +79,27 @@ export class ThreadSlot {
   }
 
   close(): void {
+    this.unwatch?.();
     this.thread.close();
   }
+
+  /** One timer serves all calls, since most take less time than starting and stopping one. */
+  private readonly watch = (): void => {
+    const [oldest] = this.calls.values();
+    this.unwatch = undefined;
+    if (oldest === undefined) return;
+    const waited = this.clock.now() - oldest;
+    // Less than nothing, if the clock was set back.
+    const late = waited >= PATIENCE_MS || waited < 0;
+    this.unwatch = this.clock.after(late ? PATIENCE_MS : PATIENCE_MS - waited, this.watch);
+    if (late) this.call((host) => host.ping(), PATIENCE_MS).catch(() => {});
+  };
 
   private die(why: string): void {
     if (this.death) return;
     this.death = new ThreadDeath(why);
+    this.unwatch?.();
     this.onDeath(this);
-    for (const fail of this.calls) fail(this.death);
+    for (const fail of this.calls.keys()) fail(this.death);
   }
 }

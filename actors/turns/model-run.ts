@@ -98,7 +98,7 @@ export class ModelRun extends SessionRun {
     if (betweenSteps) deliverMail(this, config);
     if (prepares) pipeline.announce(calls.nextCalls);
 
-    const event: TurnEvent = { ...happened, facts: { ...calls, ...this.facts(config) } };
+    const event: TurnEvent = { facts: Object.assign(this.facts(config), calls), ...happened };
     const order = await this.step<Order>(event);
     if (order.op === 'awaitApproval') this.waitingOn = undefined;
     if (order.op === 'awaitApproval' || order.op === 'execute') this.claimThread();

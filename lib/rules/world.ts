@@ -87,7 +87,9 @@ export class World {
   }
 
   record(session: Session, body: EventBody): HistoryEvent {
-    const event = { ...body, session: session.id, n: this.edit(session).events++, seq: ++this.meta.seq, at: this.now };
+    const place = { session: session.id, n: this.edit(session).events++, seq: ++this.meta.seq, at: this.now };
+    // On Node 20, a spread that more fields follow is many times slower.
+    const event = Object.assign({}, body, place);
     this.changes.events.push(event);
     this.put(keys.event(session.id, event.n), event);
     return event;

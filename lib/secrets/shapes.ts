@@ -115,6 +115,8 @@ function* wellKnown(text: string, scan: Scanner): Generator<SecretSpan> {
 }
 
 export function findShapes(text: string, scan: Scanner | undefined): SecretSpan[] {
+  // A digest comes with each file that is read, and every form has a prefix or a name.
+  if (/^[\da-f]*$/.test(text)) return [];
   const spans: SecretSpan[][] = [];
   // Each search is left out if the text lacks something that all of its matches hold. Most texts lack all four.
   if (text.includes('://')) spans.push([...inUrls(text)]);
