@@ -1,7 +1,7 @@
 import { pathToStateValue } from 'xstate';
 import { sessionMachine } from './machine.ts';
 import type { Attempts } from './protocol.ts';
-import { freshContext, type ThreadWork } from './setup.ts';
+import { freshContext, type ThreadWork, type WorkDone } from './setup.ts';
 import { Stepper } from './stepper.ts';
 import type { ParkedMachine, ThreadMachine } from './thread.ts';
 import { type FindTool, prepareCalls, runCalls } from './thread-calls.ts';
@@ -16,17 +16,18 @@ export interface ThreadServices {
 export function modelMachine({ findTool, now }: ThreadServices, parked?: ParkedMachine): ThreadMachine {
   let tools: { stop: AbortController; running: Promise<unknown> } | undefined;
   const work: ThreadWork = {
-    prepare: (calls) => prepareCalls(calls, findTool),
+    prepare: (next) =>
+      stepper.follow<WorkDone>(prepareCalls(next, findTool).then((calls) => ({ type: 'ready', calls }))),
     run: (calls) => {
       const stop = new AbortController();
-      const running = runCalls(calls, stop.signal);
-      tools = { stop, running };
-      return running.finally(() => {
+      const running = runCalls(calls, stop.signal).finally(() => {
         tools = undefined;
       });
+      tools = { stop, running };
+      stepper.follow<WorkDone>(running.then((results) => ({ type: 'ran', results })));
     },
   };
-  const stepper = new Stepper(sessionMachine, {
+  const stepper: Stepper = new Stepper(sessionMachine, {
     input: work,
     snapshot:
       parked &&

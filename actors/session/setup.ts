@@ -1,16 +1,18 @@
-/** The guards, actions and actors that the session machine names. */
-import { assign, fromPromise, setup } from 'xstate';
+/** The guards and actions that the session machine names. */
+import { assign, setup } from 'xstate';
 import { goes } from './machine-parts.ts';
 import { type Knowledge, POLICY } from './policy.ts';
 import type { Attempts, NextCall, Order, TurnEvent, TurnFacts } from './protocol.ts';
 import type { runCalls, ThreadCall } from './thread-calls.ts';
 
-type Results = Awaited<ReturnType<typeof runCalls>>;
+/** How the work on its own thread has ended. */
+export type WorkDone =
+  { type: 'ready'; calls: ThreadCall[] } | { type: 'ran'; results: Awaited<ReturnType<typeof runCalls>> };
 
-/** The work that the machine does on its own thread. */
+/** Starts work on the machine's own thread, which ends with a `WorkDone`. An invoked actor for each would cost 5% of a step. */
 export interface ThreadWork {
-  prepare(calls: readonly NextCall[]): Promise<ThreadCall[]>;
-  run(calls: readonly ThreadCall[]): Promise<Results>;
+  prepare(calls: readonly NextCall[]): void;
+  run(calls: readonly ThreadCall[]): void;
 }
 
 export interface SessionContext extends Knowledge {
@@ -50,22 +52,20 @@ export const sessionSetup = setup({
   types: {
     context: {} as SessionContext,
     input: {} as ThreadWork,
-    events: {} as TurnEvent,
+    events: {} as TurnEvent | WorkDone,
     tags: {} as 'parkable',
-  },
-  actors: {
-    prepareCalls: fromPromise<ThreadCall[], SessionContext>(({ input }) => input.work.prepare(input.facts.nextCalls)),
-    runCalls: fromPromise<Results, SessionContext>(({ input }) => input.work.run(input.calls)),
   },
   guards,
   actions: {
     learn: assign(({ context, event }) => ({
-      facts: event.facts,
+      facts: 'facts' in event ? event.facts : context.facts,
       order: undefined,
       calls: event.type === 'authorized' ? context.calls.filter(({ index }) => event.indexes.includes(index)) : [],
       failure: 'detail' in event ? event : undefined,
     })),
     order: assign((_, order: Order) => ({ order })),
+    prepareCalls: ({ context }) => context.work.prepare(context.facts.nextCalls),
+    runCalls: ({ context }) => context.work.run(context.calls),
     takeNextCalls: assign({ calls: ({ context }) => context.facts.nextCalls }),
     count: assign(({ context: { attempts } }, what: keyof Attempts) => ({
       attempts: { ...attempts, [what]: attempts[what] + 1 },

@@ -50,6 +50,14 @@ export class Stepper {
     });
   }
 
+  /** Sends the event with which work that the machine has started ends. If that work throws, so does the step. */
+  follow<Event extends MachineEvent>(work: Promise<Event>): void {
+    work.then(
+      (event) => this.actor.getSnapshot().status === 'active' && this.actor.send(event),
+      (error) => this.caller?.reject(error),
+    );
+  }
+
   stop(): void {
     this.actor.stop();
     this.caller?.reject(new Error('The session was dismissed.'));

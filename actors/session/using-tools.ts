@@ -10,11 +10,8 @@ export const usingTools = sessionSetup.createStateConfig({
   states: {
     preparing: {
       description: 'Works out what authority a file tool or a command needs. The supervisor prepares all others.',
-      invoke: {
-        src: 'prepareCalls',
-        input: ({ context }) => context,
-        onDone: { target: 'prepared', actions: assign({ calls: ({ event }) => event.output }) },
-      },
+      entry: 'prepareCalls',
+      on: { ready: { target: 'prepared', actions: assign({ calls: ({ event }) => event.calls }) } },
     },
     prepared: {
       description: 'Quick reads that every mode allows need no authorizing.',
@@ -31,12 +28,11 @@ export const usingTools = sessionSetup.createStateConfig({
     },
     running: {
       description: 'Runs the file tools that may run, on its own thread.',
-      invoke: {
-        src: 'runCalls',
-        input: ({ context }) => context,
-        onDone: {
+      entry: 'runCalls',
+      on: {
+        ran: {
           target: 'recording',
-          actions: { type: 'order', params: ({ event }) => ({ op: 'record', results: event.output }) },
+          actions: { type: 'order', params: ({ event }) => ({ op: 'record', results: event.results }) },
         },
       },
     },

@@ -82,7 +82,7 @@ export class MachineLink implements ThreadUser {
       if (over && slot.user === this) slot.user = undefined;
       this.pool.release(slot);
     }
-    return { ...(step as Step<Order>), thread: slot.id };
+    return { thread: slot.id, ...(step as Step<Order>) };
   }
 
   /** Asks for a thread of its own, if the machine is waiting. */
