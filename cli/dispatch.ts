@@ -1,9 +1,10 @@
-import { Cli, type Command, type Definition } from 'clipanion';
+import type { Command, Definition } from 'clipanion';
 import type { Client } from '../actors/client/client.ts';
 import { thisBuild } from '../actors/installation.ts';
 import { snippet } from '../lib/base/clip.ts';
 import { refuse } from '../lib/base/refusal.ts';
 import { printable, printableJson } from '../lib/base/terminal.ts';
+import { Parser } from './parser.ts';
 import { COMMANDS, loadEveryCommand } from './registry.ts';
 import { endLine } from './waiting/end-line.ts';
 
@@ -45,7 +46,7 @@ export async function dispatch(given: string[], client?: Client): Promise<number
   const args = lead === 'help' ? [...given.slice(1), '--help'] : ordered;
   const [first = ''] = args;
   const colours = process.stdout.isTTY === true && !process.env.NO_COLOR;
-  const cli = new Cli({
+  const cli = new Parser({
     binaryName: 'brood',
     binaryLabel: 'A coding agent whose subagents are durable',
     enableColors: colours,
@@ -79,7 +80,7 @@ export async function dispatch(given: string[], client?: Client): Promise<number
   }
   let command: Command;
   try {
-    command = cli.process(args);
+    command = cli.parse(chosen, args);
   } catch (error) {
     return misused(args, `${explain(error as Error, args, cli.definitions()[0])} See \`brood ${name} --help\`.`);
   }
