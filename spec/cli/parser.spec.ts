@@ -13,7 +13,7 @@ function spellings(names) {
 /** The command's fields. Of an error, only the first line is shown to people. */
 function outcome(parse) {
   try {
-    return JSON.stringify(parse(), (key, value) => (key === 'contexts' ? undefined : value));
+    return JSON.stringify(parse(), (key, value) => (key === 'context' ? undefined : value));
   } catch (error) {
     return error.message.split('\n')[0];
   }
