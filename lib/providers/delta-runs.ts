@@ -9,9 +9,9 @@ export const FRAGMENT = String.raw`(?:[^"\\\0-\x1f]|\\["\\/bfnrt]|\\u[\da-fA-F]{
 export const FLAT_FIELDS = String.raw`[^{\n]{0,400}?`;
 
 /** What follows the fragment, around the padding and the counter that OpenAI and Anthropic vary, and that nothing reads. */
-function closing(start: string, middle: string): string {
-  return String.raw`${start}(?:,"obfuscation":"\w*"${middle})?(?:,"sequence_number":\d+)? *\}\n\n`;
-}
+const END = String.raw`(?:,"sequence_number":\d+)? *\}\n\n`;
+const FIRST_CLOSING = String.raw`("${FLAT_FIELDS})(?:(,"obfuscation":")\w*("${FLAT_FIELDS}))?${END}`;
+const SAME_CLOSING = String.raw`\2\3(?:(?<=,"obfuscation":")\w*)?\4${END}`;
 
 const fragmentAt = new RegExp(FRAGMENT, 'y');
 
@@ -32,8 +32,8 @@ function joinRun(run: string, opening: string): string {
  * is to append that fragment. Gives a function from a piece of a stream to one that builds the same reply.
  */
 export function deltaJoiner(opening: string): (text: string) => string {
-  const first = `(${opening})${FRAGMENT}${closing(`("${FLAT_FIELDS})`, `(${FLAT_FIELDS})`)}`;
-  const alike = `\\1${FRAGMENT}${closing('\\2', '\\3')}`;
+  const first = `(${opening})${FRAGMENT}${FIRST_CLOSING}`;
+  const alike = `\\1${FRAGMENT}${SAME_CLOSING}`;
   const run = new RegExp(`(?<=\\n\\n)${first}(?:${alike}){1,2000}`, 'g');
   return (text) => text.replace(run, joinRun);
 }

@@ -63,6 +63,8 @@ const PROTOCOLS = {
       (delta, n) => item('response.function_call_arguments.delta', 3, delta, n),
       (delta, n) => data({ type: 'response.output_text.delta', output_index: 1, delta, sequence_number: n }),
       (delta, n) => item('response.refusal.delta', 1, delta, n),
+      (delta, n) =>
+        data({ type: 'response.output_text.delta', delta, ...(n % 2 && { obfuscation: 'x', output_index: 2 }) }),
     ],
   },
 };
