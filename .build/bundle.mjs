@@ -124,7 +124,7 @@ function library() {
     entryPoints: { index: 'actors/index.ts' },
     chunkNames: 'index.[name]-[hash]',
     outExtension: { '.js': '.mjs' },
-    plugins: [quickLibc, withoutForge],
+    plugins: [quickLibc, withoutForge, ...leanUndici],
     minifyWhitespace: true,
     minifySyntax: true,
     lineLimit: 400,

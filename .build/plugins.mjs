@@ -23,64 +23,51 @@ function replacing(name, filter, load) {
   };
 }
 
-/** A plugin that replaces one piece of text in a file, and fails the build if that is no longer there. */
-function patching(name, filter, piece, replacement) {
+/** A plugin that replaces pieces of text in a file, and fails the build if one is no longer there. */
+function patching(name, filter, replacements) {
   return replacing(name, filter, async (path) => {
-    const source = await readFile(path, 'utf8');
-    if (!source.includes(piece)) throw new Error(`${path} no longer holds ${piece}. Correct ${name}, or remove it.`);
-    return source.replace(piece, replacement);
+    let source = await readFile(path, 'utf8');
+    for (const [piece, replacement] of Object.entries(replacements)) {
+      if (!source.includes(piece)) throw new Error(`${path} no longer holds ${piece}. Correct ${name}, or remove it.`);
+      source = source.replace(piece, replacement);
+    }
+    return source;
   });
 }
 
 /** libsql's loader tells glibc from musl by a full diagnostic report, which takes 8 ms. Its other dependency reads one file. */
-export const quickLibc = patching(
-  'quickLibc',
-  /@neon-rs[\\/]load[\\/]dist[\\/]index\.js$/,
-  'return isGlibc()',
-  "return require('detect-libc').familySync() === 'glibc'",
-);
+export const quickLibc = patching('quickLibc', /@neon-rs[\\/]load[\\/]dist[\\/]index\.js$/, {
+  'return isGlibc()': "return require('detect-libc').familySync() === 'glibc'",
+});
 
 /** Piscina's worker loads Node's performance modules into every thread, for timings that brood turns off. */
-export const leanWorker = patching(
-  'leanWorker',
-  /piscina[\\/]dist[\\/]worker\.js$/,
-  'require("node:perf_hooks")',
-  'globalThis',
-);
+export const leanWorker = patching('leanWorker', /piscina[\\/]dist[\\/]worker\.js$/, {
+  'require("node:perf_hooks")': 'globalThis',
+});
 
 /** undici's client loads `node:http` for one constant, and HTTP/2 and forms, which brood does not use. That takes 5 ms. */
 export const leanUndici = [
   replacing('leanUndici (h2)', /undici[\\/]lib[\\/]dispatcher[\\/]client-h2\.js$/, () => ''),
-  patching(
-    'leanUndici (h1)',
-    /undici[\\/]lib[\\/]dispatcher[\\/]client-h1\.js$/,
-    "require('../web/fetch/body.js')",
-    '{}',
-  ),
-  patching(
-    'leanUndici (client)',
-    /undici[\\/]lib[\\/]dispatcher[\\/]client\.js$/,
-    "require('node:http')",
-    '{ maxHeaderSize: 16384 }',
-  ),
-  patching('leanUndici (util)', /undici[\\/]lib[\\/]core[\\/]util\.js$/, "require('node:http')", '{}'),
+  patching('leanUndici (h1)', /undici[\\/]lib[\\/]dispatcher[\\/]client-h1\.js$/, {
+    "require('../web/fetch/body.js')": '{}',
+    // It also hangs up on a `100 Continue` that it did not ask for, which RFC 9110 has a client accept.
+    'if (statusCode === 100) {': 'if (false) {',
+  }),
+  patching('leanUndici (client)', /undici[\\/]lib[\\/]dispatcher[\\/]client\.js$/, {
+    "require('node:http')": '{ maxHeaderSize: 16384 }',
+  }),
+  patching('leanUndici (util)', /undici[\\/]lib[\\/]core[\\/]util\.js$/, { "require('node:http')": '{}' }),
 ];
 
 /** clipanion opens stdin as it loads, which takes a millisecond. No command reads it from there. */
-export const withoutStdin = patching(
-  'withoutStdin',
-  /clipanion[\\/]lib[\\/]advanced[\\/]Cli\.js$/,
-  'stdin: process.stdin,',
-  '',
-);
+export const withoutStdin = patching('withoutStdin', /clipanion[\\/]lib[\\/]advanced[\\/]Cli\.js$/, {
+  'stdin: process.stdin,': '',
+});
 
 /** comlink writes four random numbers in hex for each call's id, which need only differ from the others on its port. */
-export const countedCalls = patching(
-  'countedCalls',
-  /comlink[\\/]dist[\\/]esm[\\/]comlink\.m?js$/,
-  'function generateUUID() {',
-  'let calls = 0; const generateUUID = () => ++calls; function randomId() {',
-);
+export const countedCalls = patching('countedCalls', /comlink[\\/]dist[\\/]esm[\\/]comlink\.m?js$/, {
+  'function generateUUID() {': 'let calls = 0; const generateUUID = () => ++calls; function randomId() {',
+});
 
 /** secretlint's preset holds a large cryptography library, in a chunk of its own, for a rule that brood does not run. */
 export const withoutForge = replacing(

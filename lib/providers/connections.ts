@@ -1,33 +1,55 @@
 /** The connections to model servers. Each carries one request at a time, and is kept for the next. */
-import { unescape as percentDecoded } from 'node:querystring';
 import type { Dispatcher } from 'undici';
-import buildConnector from 'undici/lib/core/connect.js';
 import Client from 'undici/lib/dispatcher/client.js';
+import { basicCredentials, connectorFor, type Opening, proxyHeaders, UNTIMED } from './connectors.ts';
 import { proxyAddress } from './proxy.ts';
 
 /** An idle connection closes after this, or sooner if the server asks. */
 const IDLE_MS = 60_000;
-/** A `Transfer` keeps the time itself. */
-const TIMES = { keepAliveTimeout: IDLE_MS, keepAliveMaxTimeout: IDLE_MS, headersTimeout: 0, bodyTimeout: 0 };
-/** Shared, so that TLS sessions are too. It ends an attempt to connect that a `Transfer` has long given up. */
-const connect = buildConnector({ timeout: IDLE_MS });
+const TIMES = { ...UNTIMED, keepAliveTimeout: IDLE_MS, keepAliveMaxTimeout: IDLE_MS };
 
 /** By origin and proxy, with the latest last. */
 const idle = new Map<string, Connection[]>();
 
+export interface Outgoing {
+  url: URL;
+  headers: Record<string, string>;
+  body: readonly Buffer[];
+}
+
 export class Connection {
   /** It has carried a request, and the server may have closed it since. */
   reused = false;
-  readonly dispatcher: Dispatcher;
+  private readonly client: Client;
   private readonly others: Connection[];
+  /** A proxy that is sent the requests themselves. Those for an `https` server go through a tunnel. */
+  private readonly forwarder?: URL;
+  private opening?: Opening;
 
-  constructor(dispatcher: Dispatcher, others: Connection[]) {
-    this.dispatcher = dispatcher;
+  constructor(server: URL, proxy: URL | undefined, others: Connection[]) {
+    const connect = connectorFor(server, proxy, (opening) => {
+      this.opening = opening;
+    });
     this.others = others;
-    dispatcher.on('disconnect', () => {
+    this.forwarder = server.protocol === 'http:' ? proxy : undefined;
+    this.client = new Client((this.forwarder ?? server).origin, { ...TIMES, connect }).on('disconnect', () => {
       const at = others.indexOf(this);
       if (at >= 0) others.splice(at, 1);
     });
+  }
+
+  post({ url, headers, body }: Outgoing, handler: Dispatcher.DispatchHandler): void {
+    const { forwarder } = this;
+    const authorization = basicCredentials(url);
+    const own = authorization ? { authorization, ...headers } : headers;
+    const options: Dispatcher.DispatchOptions = {
+      method: 'POST',
+      path: (forwarder ? url.origin : '') + url.pathname + url.search,
+      headers: forwarder ? { ...proxyHeaders(forwarder, url.host), ...own } : own,
+      // undici's types leave out the list of pieces that its documentation allows.
+      body: (body.length === 1 ? body[0] : body) as Buffer,
+    };
+    this.client.dispatch(options, handler);
   }
 
   /** Its response has ended. */
@@ -37,31 +59,17 @@ export class Connection {
   }
 
   destroy(): void {
-    void this.dispatcher.destroy();
+    void this.client.destroy();
+    this.opening?.destroy();
   }
 }
 
-async function through(proxy: URL): Promise<Dispatcher> {
-  const { ProxyAgent } = await import('undici');
-  const token = basicCredentials(proxy);
-  return new ProxyAgent({ ...TIMES, uri: proxy.origin, token, proxyTunnel: false, connections: 1 });
-}
-
-/** The name and password in an address, as a header's value. */
-export function basicCredentials({ username, password }: URL): string | undefined {
-  if (!username && !password) return undefined;
-  return `Basic ${Buffer.from(percentDecoded(`${username}:${password}`)).toString('base64')}`;
-}
-
-/** An idle connection, unless it must be `fresh`. A new one connects with its first request. Rejects for a bad proxy. */
-export async function takeConnection(origin: string, proxy: string | undefined, fresh: boolean): Promise<Connection> {
-  const key = proxy ? `${origin} ${proxy}` : origin;
+/** An idle connection, unless it must be `fresh`. A new one connects with its first request. Throws for a bad proxy. */
+export function takeConnection(server: URL, proxy: string | undefined, fresh: boolean): Connection {
+  const key = proxy ? `${server.origin} ${proxy}` : server.origin;
   const others = idle.get(key) ?? [];
   idle.set(key, others);
-  return (
-    (!fresh && others.pop()) ||
-    new Connection(proxy ? await through(proxyAddress(proxy)) : new Client(origin, { ...TIMES, connect }), others)
-  );
+  return (!fresh && others.pop()) || new Connection(server, proxy ? proxyAddress(proxy) : undefined, others);
 }
 
 /** Those in use may belong to another supervisor in this process, and are left alone. */

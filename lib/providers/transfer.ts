@@ -2,7 +2,8 @@
 import { StringDecoder } from 'node:string_decoder';
 import type { Dispatcher } from 'undici';
 import { type Complaint, withoutEchoes } from './complaint.ts';
-import { basicCredentials, type Connection, takeConnection } from './connections.ts';
+import { type Connection, type Outgoing, takeConnection } from './connections.ts';
+import type { TunnelError } from './connectors.ts';
 import type { Failure, ModelRequest } from './exchange.ts';
 import { failure, quote } from './failure.ts';
 import { proxyVariableFor } from './proxy.ts';
@@ -14,13 +15,10 @@ const MAX_ERROR_BYTES = 64 * 1024;
 const MAX_REPLY_BYTES = 128 * 1024 * 1024;
 /** How a connection fails that the server closed while it was idle. */
 const STALE = ['ECONNRESET', 'EPIPE', 'UND_ERR_SOCKET'];
-/** undici gives a proxy's refusal only as text. */
-const PROXY_STATUS = /^Proxy (?:response|Authentication Required) \((\d+)\)/;
 
-export interface Outgoing {
-  url: URL;
-  headers: Record<string, string>;
-  body: readonly Buffer[];
+/** Of a header that is repeated, the first value counts. */
+function firstValues(headers: Record<string, string | string[] | undefined>): Complaint['headers'] {
+  return Object.fromEntries(Object.entries(headers).map(([name, value]) => [name, [value].flat()[0]]));
 }
 
 export class Transfer implements Dispatcher.DispatchHandler {
@@ -59,7 +57,7 @@ export class Transfer implements Dispatcher.DispatchHandler {
       this.request.signal.throwIfAborted();
       this.reader = { take, resolve, reject };
       this.request.signal.addEventListener('abort', this.end);
-      void this.send(false);
+      this.send(false);
     });
   }
 
@@ -84,9 +82,9 @@ export class Transfer implements Dispatcher.DispatchHandler {
     if (onWritten) setImmediate(onWritten);
   }
 
-  onResponseStart(_: unknown, status: number, headers: Complaint['headers']): void {
+  onResponseStart(_: unknown, status: number, headers: Parameters<typeof firstValues>[0]): void {
     this.timer?.refresh();
-    if (status >= 300) this.refusal = { status, headers, body: '' };
+    if (status >= 300) this.refusal = { status, headers: firstValues(headers), body: '' };
     else if (status >= 200) this.accepted = true;
   }
 
@@ -102,21 +100,23 @@ export class Transfer implements Dispatcher.DispatchHandler {
     process.nextTick(this.end);
   }
 
-  onResponseError(_: unknown, error: NodeJS.ErrnoException): void {
+  onResponseError(_: unknown, error: TunnelError): void {
     const { connection } = this;
     if (!connection) return;
-    const { code = '', message } = error;
-    const [, status] = PROXY_STATUS.exec(message) ?? [];
+    const { code = '', message, status } = error;
     const cause = quote(code || message, this.request);
     this.flush();
     if (this.whole || this.refusal) this.end();
     else if (this.accepted) this.fail(this.dropped());
-    else if (status) this.fail({ status: Number(status), body: '' });
-    else if (connection.reused && STALE.includes(code)) {
+    else if (status === 407) this.fail({ status, body: '' });
+    else if (status === 403) {
+      const advice = `The proxy in ${this.proxyVariable} forbids ${this.outgoing.url.host} (403). Have it allowed there.`;
+      this.fail(failure('rejected', advice));
+    } else if (connection.reused && STALE.includes(code)) {
       this.hangUp();
       // If one idle connection was stale, the others probably are.
-      void this.send(true);
-    } else if (/CERT|SIGNATURE|PRX_TLS/.test(code)) {
+      this.send(true);
+    } else if (/CERT|SIGNATURE/.test(code)) {
       const advice = `The certificate of ${this.outgoing.url.host} is not trusted (${cause}). Check NODE_EXTRA_CA_CERTS.`;
       this.fail(failure('rejected', advice));
     } else if (/INVALID_ARG|NOT_SUPPORTED/.test(code)) {
@@ -128,29 +128,18 @@ export class Transfer implements Dispatcher.DispatchHandler {
     return this.request.model.provider.name;
   }
 
-  private async send(fresh: boolean): Promise<void> {
-    const { url, headers, body } = this.outgoing;
-    const { proxyVariable } = this;
-    const { origin } = url;
+  private send(fresh: boolean): void {
+    const { outgoing, proxyVariable } = this;
     try {
-      this.connection = await takeConnection(origin, proxyVariable && this.request.env[proxyVariable], fresh);
+      this.connection = takeConnection(outgoing.url, proxyVariable && this.request.env[proxyVariable], fresh);
     } catch (error) {
       const advice = `The proxy in ${proxyVariable} cannot be used (${(error as Error).message}). Correct or unset it.`;
-      return this.fail(failure('rejected', advice));
+      this.fail(failure('rejected', advice));
+      return;
     }
-    if (!this.reader) return this.hangUp();
     this.connected = false;
     this.wait(CONNECT_MS, () => this.fail(this.unreachable('timed out')));
-    const authorization = basicCredentials(url);
-    const options: Dispatcher.DispatchOptions = {
-      origin,
-      method: 'POST',
-      path: url.pathname + url.search,
-      headers: authorization ? { authorization, ...headers } : headers,
-      // undici's types leave out the list of pieces that its documentation allows.
-      body: (body.length === 1 ? body[0] : body) as Buffer,
-    };
-    this.connection.dispatcher.dispatch(options, this);
+    this.connection.post(outgoing, this);
   }
 
   private readonly flush = (): void => {

@@ -92,6 +92,28 @@ test("requests go through the proxy in the request's environment", () => {
   );
 });
 
+test('a proxy that gives no tunnel is named as the cause', () =>
+  withFront(
+    () => {},
+    async (ask, url, front) => {
+      for (const [status, expected] of [
+        [403, 'rejected'],
+        [502, 'unreachable'],
+        [undefined, 'unreachable'],
+      ]) {
+        front.once('connect', (_, socket) => socket.end(status && `HTTP/1.1 ${status} No\r\n\r\n`));
+        const { kind, message } = await ask('https://model.invalid/v1', { HTTPS_PROXY: url });
+        assert.is(kind, expected);
+        assert.match(message, 'proxy in HTTPS_PROXY');
+      }
+    },
+  ));
+
+test('of a header that a refusal repeats, the first value counts', () =>
+  withServer('openai-chat', [{ status: 429, headers: { 'retry-after': ['7', '9'] } }], async (ask) =>
+    assert.is((await ask()).retryAfterMs, 7000),
+  ));
+
 test('a name and a password in an address are sent as such, and those of a proxy only to it', () => {
   const basic = (text) => `Basic ${Buffer.from(text).toString('base64')}`;
   const seen = [];
@@ -124,7 +146,7 @@ test('a header that cannot be sent is refused, and not tried again', () =>
     },
   ));
 
-test('an abort is prompt while a proxy has not answered', () =>
+test('an abort while a proxy has not answered is prompt, and hangs up', () =>
   withFront(
     () => {},
     async (_ask, url, front) => {
@@ -136,6 +158,7 @@ test('an abort is prompt while a proxy has not answered', () =>
       const [, socket] = await once(front, 'connect');
       controller.abort();
       assert.is(await asked.catch((error) => error), controller.signal.reason);
+      await once(socket.resume(), 'end');
       socket.destroy();
     },
   ));

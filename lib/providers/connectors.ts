@@ -1,0 +1,61 @@
+/**
+ * How a connection to a model server gets its socket. undici's `ProxyAgent` would refuse a provider's own
+ * `Proxy-Authorization`, and ask an `https` proxy for a tunnel to port 80, which proxies commonly deny.
+ */
+import type { Socket } from 'node:net';
+import { unescape as percentDecoded } from 'node:querystring';
+import type { buildConnector as Undici } from 'undici';
+import buildConnector from 'undici/lib/core/connect.js';
+import Client from 'undici/lib/dispatcher/client.js';
+
+/** A `Transfer` keeps the time itself. */
+export const UNTIMED = { headersTimeout: 0, bodyTimeout: 0 };
+
+/** What to destroy in order to give up connecting, which undici's client would not do. */
+export interface Opening {
+  destroy(): unknown;
+}
+
+/** The proxy gave no tunnel. `status` is its answer, if there was one. */
+export interface TunnelError extends NodeJS.ErrnoException {
+  status?: number;
+}
+
+/** Shared, so that TLS sessions are too. undici's types leave out that it returns the socket. */
+const connect = buildConnector({ timeout: 0 }) as (...args: Parameters<Undici.connector>) => Socket;
+
+/** The name and password in an address, as a header's value. */
+export function basicCredentials({ username, password }: URL): string | undefined {
+  if (!username && !password) return undefined;
+  return `Basic ${Buffer.from(percentDecoded(`${username}:${password}`)).toString('base64')}`;
+}
+
+export function proxyHeaders(proxy: URL, host: string): Record<string, string | undefined> {
+  return { host, 'proxy-authorization': basicCredentials(proxy) };
+}
+
+export function connectorFor(server: URL, proxy: URL | undefined, hold: (opening: Opening) => void): Undici.connector {
+  const direct: Undici.connector = (options, done) => hold(connect(options, done));
+  if (!proxy) return direct;
+  // undici would look in the proxy's certificate for the name in the `host` header, which is the server's.
+  const toProxy: Undici.connector = (options, done) => direct({ ...options, servername: undefined }, done);
+  if (server.protocol === 'http:') return toProxy;
+
+  const path = `${server.hostname}:${server.port || 443}`;
+  return (options, done) =>
+    void new Client(proxy.origin, { ...UNTIMED, connect: toProxy }).dispatch(
+      { method: 'CONNECT', path, headers: proxyHeaders(proxy, path) },
+      {
+        onRequestStart() {},
+        onRequestUpgrade(_controller, status, _headers, socket) {
+          if (status < 300) return direct({ ...options, httpSocket: socket as Socket }, done);
+          socket.destroy();
+          done(Object.assign(new Error(`the proxy answered ${status}`), { status }), null);
+        },
+        onResponseError(_controller, error: NodeJS.ErrnoException) {
+          // After an error with one of its own codes, undici's client would connect again without end.
+          done(error.code?.startsWith('UND_') ? new Error(error.message) : error, null);
+        },
+      },
+    );
+}
