@@ -12,7 +12,18 @@ function check(scripts) {
   const bin = mkdtempSync(join(tmpdir(), 'brood-programs-'));
   try {
     symlinkSync('/usr/bin/env', join(bin, 'env'));
-    const all = { git: '', ps: '', zsh: '', fish: '', bwrap: '', initdb: '', true: '', id: 'echo 1000', ...scripts };
+    const all = {
+      git: '',
+      ps: '',
+      openssl: '',
+      zsh: '',
+      fish: '',
+      bwrap: '',
+      initdb: '',
+      true: '',
+      id: 'echo 1000',
+      ...scripts,
+    };
     for (const [name, body] of Object.entries(all))
       writeFileSync(join(bin, name), `#!/bin/sh\n${body}\n`, { mode: 0o755 });
     const env = { PATH: bin, CHROMIUM: join(bin, 'git') };
