@@ -48,7 +48,7 @@ export function connectorFor(server: URL, proxy: URL | undefined, hold: (opening
       {
         onRequestStart() {},
         onRequestUpgrade(_controller, status, _headers, socket) {
-          if (status < 300) return direct({ ...options, httpSocket: socket as Socket }, done);
+          if (status >= 200 && status < 300) return direct({ ...options, httpSocket: socket as Socket }, done);
           socket.destroy();
           done(Object.assign(new Error(`the proxy answered ${status}`), { status }), null);
         },

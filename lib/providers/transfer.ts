@@ -117,8 +117,10 @@ export class Transfer implements Dispatcher.DispatchHandler {
       // If one idle connection was stale, the others probably are.
       this.send(true);
     } else if (/CERT|SIGNATURE/.test(code)) {
-      const advice = `The certificate of ${this.outgoing.url.host} is not trusted (${cause}). Check NODE_EXTRA_CA_CERTS.`;
-      this.fail(failure('rejected', advice));
+      const owner = this.outgoing.url.host + (this.proxyVariable ? `, or of the proxy in ${this.proxyVariable},` : '');
+      this.fail(
+        failure('rejected', `The certificate of ${owner} is not trusted (${cause}). Check NODE_EXTRA_CA_CERTS.`),
+      );
     } else if (/INVALID_ARG|NOT_SUPPORTED/.test(code)) {
       this.fail(failure('rejected', `The request cannot be sent (${message}). Check providers.${this.provider}.`));
     } else this.fail(this.connected ? this.dropped() : this.unreachable(cause));

@@ -68,6 +68,15 @@ for (const scheme of ['http', 'https'])
     );
 
 test(
+  'a proxy whose certificate is not trusted is named',
+  inWorkspace({}, async (w) => {
+    const HTTPS_PROXY = `https://localhost:${await portOf(https.createServer(certify(w, 'localhost')))}`;
+    const { stderr } = await ask(w, { base_url: 'https://model.invalid/v1' }, { HTTPS_PROXY });
+    assert.match(stderr, 'the proxy in HTTPS_PROXY, is not trusted');
+  }),
+);
+
+test(
   'a `100 Continue` that was not asked for is passed over',
   inWorkspace({}, async (w) => {
     const server = http.createServer((_, response) => response.writeContinue(() => response.end(REPLY)));

@@ -99,12 +99,13 @@ test('a proxy that gives no tunnel is named as the cause', () =>
       for (const [status, expected] of [
         [403, 'rejected'],
         [502, 'unreachable'],
+        [103, 'unreachable'],
         [undefined, 'unreachable'],
       ]) {
         front.once('connect', (_, socket) => socket.end(status && `HTTP/1.1 ${status} No\r\n\r\n`));
         const { kind, message } = await ask('https://model.invalid/v1', { HTTPS_PROXY: url });
         assert.is(kind, expected);
-        assert.match(message, 'proxy in HTTPS_PROXY');
+        assert.match(message, new RegExp(`(?=.*${status ?? 'closed'}).*proxy in HTTPS_PROXY`));
       }
     },
   ));
