@@ -1,7 +1,8 @@
 /** The connections to model servers. Each carries one request at a time, and is kept for the next. */
+import type { Socket } from 'node:net';
 import type { Dispatcher } from 'undici';
 import Client from 'undici/lib/dispatcher/client.js';
-import { basicCredentials, connectorFor, type Opening, proxyHeaders, UNTIMED } from './connectors.ts';
+import { basicCredentials, connectorFor, forwarderFor, proxyHeaders, UNTIMED } from './connectors.ts';
 import { proxyAddress } from './proxy.ts';
 
 /** An idle connection closes after this, or sooner if the server asks. */
@@ -22,16 +23,16 @@ export class Connection {
   reused = false;
   private readonly client: Client;
   private readonly others: Connection[];
-  /** A proxy that is sent the requests themselves. Those for an `https` server go through a tunnel. */
   private readonly forwarder?: URL;
-  private opening?: Opening;
+  /** undici's client would not close one that is still connecting. */
+  private socket?: Socket;
 
   constructor(server: URL, proxy: URL | undefined, others: Connection[]) {
-    const connect = connectorFor(server, proxy, (opening) => {
-      this.opening = opening;
+    const connect = connectorFor(server, proxy, (socket) => {
+      this.socket = socket;
     });
     this.others = others;
-    this.forwarder = server.protocol === 'http:' ? proxy : undefined;
+    this.forwarder = forwarderFor(server, proxy);
     this.client = new Client((this.forwarder ?? server).origin, { ...TIMES, connect }).on('disconnect', () => {
       const at = others.indexOf(this);
       if (at >= 0) others.splice(at, 1);
@@ -60,7 +61,7 @@ export class Connection {
 
   destroy(): void {
     void this.client.destroy();
-    this.opening?.destroy();
+    this.socket?.destroy();
   }
 }
 

@@ -11,11 +11,6 @@ import Client from 'undici/lib/dispatcher/client.js';
 /** A `Transfer` keeps the time itself. */
 export const UNTIMED = { headersTimeout: 0, bodyTimeout: 0 };
 
-/** What to destroy in order to give up connecting, which undici's client would not do. */
-export interface Opening {
-  destroy(): unknown;
-}
-
 /** The proxy gave no tunnel. `status` is its answer, if there was one. */
 export interface TunnelError extends NodeJS.ErrnoException {
   status?: number;
@@ -34,12 +29,18 @@ export function proxyHeaders(proxy: URL, host: string): Record<string, string | 
   return { host, 'proxy-authorization': basicCredentials(proxy) };
 }
 
-export function connectorFor(server: URL, proxy: URL | undefined, hold: (opening: Opening) => void): Undici.connector {
+/** The proxy, if it is sent the requests themselves. Those for an `https` server go through a tunnel. */
+export function forwarderFor(server: URL, proxy: URL | undefined): URL | undefined {
+  return server.protocol === 'http:' ? proxy : undefined;
+}
+
+/** `hold` is given each socket as it starts to connect. */
+export function connectorFor(server: URL, proxy: URL | undefined, hold: (socket: Socket) => void): Undici.connector {
   const direct: Undici.connector = (options, done) => hold(connect(options, done));
   if (!proxy) return direct;
   // undici would look in the proxy's certificate for the name in the `host` header, which is the server's.
   const toProxy: Undici.connector = (options, done) => direct({ ...options, servername: undefined }, done);
-  if (server.protocol === 'http:') return toProxy;
+  if (forwarderFor(server, proxy)) return toProxy;
 
   const path = `${server.hostname}:${server.port || 443}`;
   return (options, done) =>

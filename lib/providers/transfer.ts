@@ -16,8 +16,10 @@ const MAX_REPLY_BYTES = 128 * 1024 * 1024;
 /** How a connection fails that the server closed while it was idle. */
 const STALE = ['ECONNRESET', 'EPIPE', 'UND_ERR_SOCKET'];
 
+type ResponseHeaders = Record<string, string | string[] | undefined>;
+
 /** Of a header that is repeated, the first value counts. */
-function firstValues(headers: Record<string, string | string[] | undefined>): Complaint['headers'] {
+function firstValues(headers: ResponseHeaders): Complaint['headers'] {
   return Object.fromEntries(Object.entries(headers).map(([name, value]) => [name, [value].flat()[0]]));
 }
 
@@ -82,7 +84,7 @@ export class Transfer implements Dispatcher.DispatchHandler {
     if (onWritten) setImmediate(onWritten);
   }
 
-  onResponseStart(_: unknown, status: number, headers: Parameters<typeof firstValues>[0]): void {
+  onResponseStart(_: unknown, status: number, headers: ResponseHeaders): void {
     this.timer?.refresh();
     if (status >= 300) this.refusal = { status, headers: firstValues(headers), body: '' };
     else if (status >= 200) this.accepted = true;
