@@ -1,14 +1,14 @@
 // The debugger's page under load, and what its records cost while it is closed. Alone: npx tsx spec/bench/debugger.ts
 import { execFile } from 'node:child_process';
-import { cpSync, mkdtempSync, readFileSync, rmSync, symlinkSync, writeFileSync } from 'node:fs';
+import { mkdtempSync, rmSync } from 'node:fs';
 import { tmpdir } from 'node:os';
 import { join } from 'node:path';
 import { parseArgs, promisify } from 'node:util';
 import { launchBrowser, startDebugger } from '../support/debugger.ts';
 import { stepOf, subagent, taskOf } from '../support/workspace.ts';
 import { median, nthRead, type Row, range, timed, withWorkspace } from './measure.ts';
+import { scratchBuild } from './scratch-build.ts';
 
-const checkout = join(import.meta.dirname, '../..');
 const run = promisify(execFile);
 const files = { 'sample.txt': 'lorem ipsum\n' };
 const RECORD = /^ *this\.decide\(\(world\) => world\.record\(this\.session, \{ type: 'state',.*\n/m;
@@ -90,17 +90,6 @@ function underLoad(trees): Promise<Row[]> {
   });
 }
 
-/** Builds a copy of the checkout, and gives its command. */
-async function scratchBuild(folder, recording) {
-  for (const name of ['package.json', 'tsconfig.json', '.build', 'lib', 'actors', 'cli'])
-    cpSync(join(checkout, name), join(folder, name), { recursive: true });
-  symlinkSync(join(checkout, 'node_modules'), join(folder, 'node_modules'));
-  const file = join(folder, 'actors/turns/session-run.ts');
-  if (!recording) writeFileSync(file, readFileSync(file, 'utf8').replace(RECORD, ''));
-  await run(process.execPath, ['.build/bundle.mjs'], { cwd: folder });
-  return join(folder, 'dist/brood.cjs');
-}
-
 /** One tree's work on a warm supervisor of that build. The model answers at once, so the records weigh the most. */
 function workTime(bin, recording, script) {
   return withWorkspace({ files, script }, async (w) => {
@@ -115,7 +104,10 @@ function workTime(bin, recording, script) {
 async function recordingCost(pairs): Promise<Row[]> {
   const base = mkdtempSync(join(tmpdir(), 'brood-bench-'));
   try {
-    const bins = [await scratchBuild(join(base, 'without'), false), await scratchBuild(join(base, 'with'), true)];
+    const bins = [
+      await scratchBuild(join(base, 'without'), [['actors/turns/session-run.ts', RECORD, '']]),
+      await scratchBuild(join(base, 'with'), []),
+    ];
     const rows = [];
     for (const [name, script] of [
       ['200 tool steps', crew(1, 200, 1)],

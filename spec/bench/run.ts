@@ -11,7 +11,7 @@ import { dependencies } from './dependencies.ts';
 import { editor } from './editor.ts';
 import { edits } from './edits.ts';
 import { files } from './files.ts';
-import { floor } from './floor.ts';
+import { floor } from './floor/rows.ts';
 import { hooks } from './hooks.ts';
 import { images, pages } from './images.ts';
 import { mcp } from './mcp.ts';
