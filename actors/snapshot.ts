@@ -21,6 +21,8 @@ const V8_FLAGS = [
   // Optimizing undici's HTTP parser, which is WebAssembly, takes a core for 100 ms and 25 MiB, and gains next to nothing.
   '--no-wasm-tier-up',
   '--no-wasm-dynamic-tiering',
+  // Node 20 optimizes a function after a few hundred calls, which takes a core in the middle of a burst. Later ones wait.
+  ...(process.version.startsWith('v20.') ? ['--interrupt-budget=250000'] : []),
 ];
 
 /**
