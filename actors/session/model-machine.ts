@@ -41,7 +41,8 @@ export function modelMachine({ findTool, now }: ThreadServices, parked?: ParkedM
   return {
     send: (event) => stepper.send(event),
     async stop() {
-      stepper.stop();
+      // Between steps the chart holds no timer or child, and so has nothing to stop.
+      if (stepper.inStep) stepper.stop();
       tools?.stop.abort();
       await tools?.running.catch(() => {});
     },

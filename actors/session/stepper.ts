@@ -40,6 +40,11 @@ export class Stepper {
     this.actor.start();
   }
 
+  /** It has been sent an event, and has given no order for it yet. */
+  get inStep(): boolean {
+    return this.caller !== undefined;
+  }
+
   send(event: MachineEvent): Promise<Step> {
     return new Promise((resolve, reject) => {
       this.caller = { resolve, reject };
