@@ -1,11 +1,11 @@
 /** Gives a session the instructions of the folders that its work reaches, and keeps them and its skills through a compaction. */
 
 import { join, relative } from 'node:path';
-import { isProtectedName, isWithin, lineage, type ToolContext } from '../../lib/authority/paths.ts';
+import { isProtectedName, isWithin, lineage, shorten, type ToolContext } from '../../lib/authority/paths.ts';
 import { judgeToolPath } from '../../lib/authority/worktree-paths.ts';
 import { holdsDependencies } from '../../lib/base/dependency-folders.ts';
 import { digest } from '../../lib/base/digest.ts';
-import { statOf } from '../../lib/base/stats.ts';
+import { lstatOf, statOf } from '../../lib/base/stats.ts';
 import type { InstructionFile, Where } from '../../lib/instructions/collector.ts';
 import { fitSections, joinSections, sectionOf } from '../../lib/instructions/fitting.ts';
 import { loadInstructions } from '../../lib/instructions/instructions.ts';
@@ -34,6 +34,12 @@ function reachedPaths(written: readonly string[], context: ToolContext): string[
     const { real } = judgeToolPath(path, 'read', context);
     return isWithin(context.root, real) && real !== context.root ? relative(context.root, real) : [];
   });
+}
+
+/** Whether the path may lead into a folder: it names one, is one, or is a link. */
+function mayLeaveRoot(path: string, where: Where): boolean {
+  const name = shorten(path, where);
+  return name.includes('/') || lstatOf(join(where.root, name))?.isFile() === false;
 }
 
 /** The folders on the way to a path, outermost first. Installed packages give no instructions. */
@@ -72,9 +78,7 @@ async function reach(
   context: ToolContext,
 ): Promise<Reached> {
   const hasRules = instructions.files.some(({ only }) => only);
-  const mayMatter = (path: string): boolean =>
-    hasRules || path.includes('/') || statOf(join(where.root, path))?.isDirectory() === true;
-  const paths = reachedPaths(written.filter(mayMatter), context);
+  const paths = reachedPaths(hasRules ? written : written.filter((path) => mayLeaveRoot(path, where)), context);
   if (paths.length === 0) return { folders: [], due: [] };
 
   const known = new Set(instructions.files.flatMap(({ file, digest, only }) => (only ? [] : [file, digest])));

@@ -3,9 +3,9 @@ import { mkdirSync, readFileSync, realpathSync, writeFileSync } from 'node:fs';
 import { dirname } from 'node:path';
 import { isWithin } from '../authority/paths.ts';
 import type { Environment } from '../base/environment.ts';
-import { statOf } from '../base/stats.ts';
+import { lstatOf, statOf } from '../base/stats.ts';
 import type { AgentProgram } from '../providers/exchange.ts';
-import { existing, expandPaths, lstatOf } from '../sandbox/host.ts';
+import { existing, expandPaths } from '../sandbox/host.ts';
 
 export interface OwnFiles {
   writable: string[];

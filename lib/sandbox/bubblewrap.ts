@@ -1,9 +1,11 @@
 /** Turns a policy into bubblewrap's arguments. */
+
 import { join } from 'node:path';
 import { isWithin, resolvePath } from '../authority/paths.ts';
 import type { Environment } from '../base/environment.ts';
+import { lstatOf } from '../base/stats.ts';
 import { type Cache, SCRATCH_FOLDERS } from './caches.ts';
-import { expandPaths, gitFolders, hostSockets, lstatOf, namesOrNone } from './host.ts';
+import { expandPaths, gitFolders, hostSockets, namesOrNone } from './host.ts';
 import { indexView } from './index-view.ts';
 import { hasOverlays, type Mounts, mountArguments } from './mounts.ts';
 import { outermostFirst, ruleFor, type SandboxAccess, type SandboxJob, type SandboxPolicy } from './policy.ts';

@@ -1,8 +1,10 @@
 /** Tells a model when the sandbox is why its command failed, and what it can do about that. */
+
 import { dirname, isAbsolute } from 'node:path';
 import { resolvePath, shorten } from '../authority/paths.ts';
+import { lstatOf } from '../base/stats.ts';
 import { listNames } from '../changes/failure.ts';
-import { expandPaths, lstatOf } from './host.ts';
+import { expandPaths } from './host.ts';
 import { ruleFor, type SandboxJob, type SandboxPolicy } from './policy.ts';
 
 const NO_NETWORK =

@@ -1,10 +1,12 @@
 /** What lets a command commit, branch and stash without leaving anything that git would run later. */
+
 import { hash } from 'node:crypto';
 import { mkdirSync, readdirSync, readFileSync, readlinkSync, writeFileSync } from 'node:fs';
 import { join, relative } from 'node:path';
 import type { Environment } from '../base/environment.ts';
+import { lstatOf } from '../base/stats.ts';
 import { runGit } from '../changes/git.ts';
-import { type GitFolders, lstatOf, namesOrNone } from './host.ts';
+import { type GitFolders, namesOrNone } from './host.ts';
 import type { StandIn } from './stand-ins.ts';
 
 const GUARDED_FOLDERS = ['hooks', 'info', 'modules', 'worktrees', 'objects/info'];

@@ -1,8 +1,8 @@
-import { lstatSync, readdirSync, readFileSync, realpathSync, type Stats } from 'node:fs';
+import { readdirSync, readFileSync, realpathSync } from 'node:fs';
 import { homedir } from 'node:os';
 import { isAbsolute, join, resolve } from 'node:path';
 import type { Environment } from '../base/environment.ts';
-import { onDisk } from '../base/file-names.ts';
+import { lstatOf } from '../base/stats.ts';
 
 /** Where tools keep credentials, relative to the home folder. */
 const CREDENTIAL_STORES = [
@@ -70,15 +70,6 @@ export function expandPaths(paths: readonly string[], env: Environment): string[
     const usual = name && USUAL_FOLDERS[name];
     return usual ? expandPaths([usual + rest], env) : [];
   });
-}
-
-/** Undefined for whatever we cannot reach, since a command cannot either. */
-export function lstatOf(path: string): Stats | undefined {
-  try {
-    return lstatSync(onDisk(path), { throwIfNoEntry: false });
-  } catch {
-    return undefined;
-  }
 }
 
 export function namesOrNone(folder: string): string[] {

@@ -1,10 +1,10 @@
 import { copyFile, mkdir, rename, utimes } from 'node:fs/promises';
 import { join, relative } from 'node:path';
+import { lstatOf } from '../base/stats.ts';
 import { attempt } from '../changes/failure.ts';
 import { fields, openRepository, packFields, runGit } from '../changes/git.ts';
 import { withScratch } from '../changes/snapshot.ts';
 import { hashOf } from '../workspace/files.ts';
-import { lstatOf } from './host.ts';
 import type { SandboxPolicy } from './policy.ts';
 
 const views = new Map<string, { version: string; path: Promise<string | undefined> }>();

@@ -1,11 +1,13 @@
 /** Tells whether a build would have to fetch, from the project's manifest and the caches that the sandbox shows. */
+
 import { readFileSync } from 'node:fs';
 import { basename, dirname, join } from 'node:path';
 import { lineage } from '../authority/paths.ts';
 import type { Environment } from '../base/environment.ts';
+import { lstatOf } from '../base/stats.ts';
 import type { FetchingBuild } from '../records/shell-step.ts';
 import { cachesFor } from './caches.ts';
-import { lstatOf, namesOrNone } from './host.ts';
+import { namesOrNone } from './host.ts';
 
 const MAX_MANIFEST_BYTES = 2 ** 20;
 

@@ -1,9 +1,10 @@
 /** A list of mounts, and the bubblewrap arguments that make them. */
+
 import { execFile } from 'node:child_process';
 import { chmodSync, mkdirSync, unlinkSync } from 'node:fs';
 import { dirname, join } from 'node:path';
 import { lineage } from '../authority/paths.ts';
-import { lstatOf } from './host.ts';
+import { lstatOf } from '../base/stats.ts';
 import { outermostFirst, ruleFor } from './policy.ts';
 
 export type Mount =

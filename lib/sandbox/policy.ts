@@ -1,13 +1,15 @@
 /** Works out what one command may touch. `bubblewrap.ts` and `seatbelt.ts` each enforce that in their own way. */
+
 import { mkdirSync } from 'node:fs';
 import { basename, dirname, join } from 'node:path';
 import type { ToolContext } from '../authority/paths.ts';
 import { isWithin, lineage, PROTECTED_PATHS, resolvePath, shorten } from '../authority/paths.ts';
 import type { Environment } from '../base/environment.ts';
+import { lstatOf } from '../base/stats.ts';
 import { ChangeError, listNames } from '../changes/failure.ts';
 import { type Cache, cachesFor } from './caches.ts';
 import { guardedGitPaths, secretsForGit, withoutHousekeeping } from './git-access.ts';
-import { credentialStores, existing, expandPaths, type GitFolders, gitFolders, lstatOf } from './host.ts';
+import { credentialStores, existing, expandPaths, type GitFolders, gitFolders } from './host.ts';
 import type { SandboxRequest, TreeLoopback } from './request.ts';
 import { type StandIn, toolSettings } from './stand-ins.ts';
 import { survey } from './survey.ts';

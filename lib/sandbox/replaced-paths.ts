@@ -1,7 +1,8 @@
 /** How the mounts of a long-running sandbox fall behind the workspace. */
+
 import { dirname } from 'node:path';
 import { isWithin } from '../authority/paths.ts';
-import { lstatOf } from './host.ts';
+import { lstatOf } from '../base/stats.ts';
 import { ruleFor, type SandboxPolicy } from './policy.ts';
 import { survey } from './survey.ts';
 

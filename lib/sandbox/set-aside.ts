@@ -3,6 +3,7 @@
  * appears while a command runs is renamed when it ends. Nothing is deleted, since it may be the person's. The person works
  * on beside a background process, so what appears then is held, and keeps its name.
  */
+
 import { randomUUID } from 'node:crypto';
 import {
   chmodSync,
@@ -17,10 +18,11 @@ import {
 } from 'node:fs';
 import { basename, dirname, join } from 'node:path';
 import { onDisk } from '../base/file-names.ts';
+import { lstatOf } from '../base/stats.ts';
 import { holdPath } from '../setup/held-paths.ts';
 import { isApprovedWrite } from './approved-writes.ts';
 import { isCommitted, isPlainRepository, rebaseCommands, tipsOf } from './git-access.ts';
-import { lstatOf, namesOrNone } from './host.ts';
+import { namesOrNone } from './host.ts';
 import type { SandboxPolicy } from './policy.ts';
 import { survey } from './survey.ts';
 

@@ -1,9 +1,11 @@
 /** Files that a command sees in place of the real ones, so that a program that looks for one still works. */
+
 import { hash, randomUUID } from 'node:crypto';
 import { mkdirSync, readFileSync, renameSync, writeFileSync } from 'node:fs';
 import { dirname, join, resolve } from 'node:path';
 import type { Environment } from '../base/environment.ts';
-import { expandPaths, lstatOf } from './host.ts';
+import { lstatOf } from '../base/stats.ts';
+import { expandPaths } from './host.ts';
 
 export interface StandIn {
   content: string | Buffer;

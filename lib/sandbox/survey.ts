@@ -3,7 +3,8 @@ import { basename, dirname } from 'node:path';
 import { isProtectedName, isWithin, lineage } from '../authority/paths.ts';
 import { isSecretName, isTestKey } from '../authority/secret-names.ts';
 import { isEscaped } from '../base/file-names.ts';
-import { existing, lstatOf } from './host.ts';
+import { lstatOf } from '../base/stats.ts';
+import { existing } from './host.ts';
 import { type Marker, scanFor } from './scan.ts';
 
 /** Public lists of certificate authorities, which packages ship and load. */

@@ -1,9 +1,11 @@
 /** Which folders of the machine a command does not see, and which toolchains inside them it sees all the same. */
+
 import { readdirSync, readFileSync } from 'node:fs';
 import { basename, dirname, isAbsolute, join, resolve } from 'node:path';
 import { isWithin, lineage } from '../authority/paths.ts';
 import type { Environment } from '../base/environment.ts';
-import { existing, expandPaths, homeFolders, lstatOf, namesOrNone } from './host.ts';
+import { lstatOf } from '../base/stats.ts';
+import { existing, expandPaths, homeFolders, namesOrNone } from './host.ts';
 
 /** Where people keep their own files. WSL mounts those of Windows under `/mnt/c`. */
 const HOME_ROOTS = ['/home', '/root', '/Users', '/var/home', '/mnt/c/Users'];

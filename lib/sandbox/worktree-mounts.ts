@@ -1,8 +1,10 @@
 /** Shows a worktree at its checkout's path, so that whatever names that path, such as an editable install, gets its code. */
+
 import { mkdirSync } from 'node:fs';
 import { basename, dirname, join } from 'node:path';
 import { isWithin, resolvePath } from '../authority/paths.ts';
-import { existing, gitFolders, lstatOf, namesOrNone } from './host.ts';
+import { lstatOf } from '../base/stats.ts';
+import { existing, gitFolders, namesOrNone } from './host.ts';
 import type { Mounts } from './mounts.ts';
 import { ruleFor } from './policy.ts';
 import type { WorktreeMount } from './request.ts';

@@ -209,4 +209,17 @@ spec(
   },
 );
 
+spec('a link in the root brings the instructions of the folder that it leads to', async ({ w, play }) => {
+  rmSync(join(w.root, '.claude'), { recursive: true });
+  symlinkSync('pkg/web/a.ts', join(w.root, 'linked.ts'));
+  for (const path of ['linked.ts', join(w.root, 'linked.ts')]) {
+    const { requests, ended } = await play([{ calls: [read(path)] }, DONE]);
+    await ended();
+    assert.equal(
+      requests.map((request) => count(request, 'NESTED-WEB')),
+      [0, 1],
+    );
+  }
+});
+
 spec.run();
