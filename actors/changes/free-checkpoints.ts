@@ -23,15 +23,13 @@ export function freeCheckpoints(merges: Merges, { idleToo }: { idleToo: boolean 
         const present = await needed();
         await ledger.durable();
         const records: ChangeRecord[] = [];
-        for (let after: string | undefined = prefixes.changes(); after; ) {
-          const page: [string, ChangeRecord][] = await ledger.scan(prefixes.changes(), { after, limit: PAGE_RECORDS });
+        for await (const page of ledger.pages<ChangeRecord>(prefixes.changes(), PAGE_RECORDS)) {
           ledger.decide((world) => {
             // A record can be made just after its session was pruned. Only then is every session loaded.
             for (const [key, record] of page)
               if (idleToo && !world.tree.find(record.session)) world.put(key, undefined);
               else records.push(record);
           });
-          after = page.at(-1)?.[0];
         }
         let room = limits.totalBytes * (over ? SHARE_KEPT : 1);
         for (const hash of present) room -= sizeOf(hash);

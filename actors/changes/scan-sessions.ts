@@ -30,10 +30,6 @@ export async function scanSessions<Stored, Picked>(
     return found;
   }
   const [, kind = ''] = FILED_KEY.exec(prefixOf(ids[0] ?? '')) ?? [];
-  for (let after: string | undefined = kind; after; ) {
-    const page: [string, Stored][] = await ledger.scan(kind, { after, limit: PAGE_RECORDS });
-    take(page);
-    after = page.at(-1)?.[0];
-  }
+  for await (const page of ledger.pages<Stored>(kind, PAGE_RECORDS)) take(page);
   return found;
 }

@@ -165,13 +165,11 @@ async function forEachRecord<T>(
   prefix: string,
   rule: (world: World, key: string, record: T) => void,
 ): Promise<void> {
-  for (let after: string | undefined = prefix; after; ) {
-    const page: [string, T][] = await ledger.scan<T>(prefix, { after, limit: PAGE_RECORDS });
+  for await (const page of ledger.pages<T>(prefix, PAGE_RECORDS)) {
     ledger.decide((world) => {
       for (const [key, record] of page) rule(world, key, record);
     });
     await ledger.durable();
-    after = page.at(-1)?.[0];
   }
 }
 

@@ -149,6 +149,15 @@ export class Ledger {
     return (await this.store.scan(prefix, range)).map(([key, text]) => [key, decode<T>(key, text)]);
   }
 
+  /** As `scan`, with `limit` records at a time. The last page is empty. */
+  async *pages<T>(prefix: string, limit: number): AsyncGenerator<[key: string, value: T][]> {
+    for (let after: string | undefined = prefix; after; ) {
+      const page: [string, T][] = await this.scan<T>(prefix, { after, limit });
+      yield page;
+      after = page.at(-1)?.[0];
+    }
+  }
+
   kill(cause: Error): void {
     if (this.signal.aborted) return;
     this.scheduled?.cancel();
