@@ -18,7 +18,7 @@ import { builtFile } from '../installation.ts';
 import { optionsFor, snapshotOptions, snapshotPlaces } from '../snapshot.ts';
 
 const LIMIT_MS = 60_000;
-/** An older snapshot is probably of a build or a Node that has gone. If not, it is made again. */
+/** An older cache is probably of a build or a Node that has gone. If not, it is made again. */
 const KEPT_MS = 7 * 24 * 60 * 60 * 1000;
 const LOAD = "for (const name of ['v8', 'net', 'https', 'crypto', 'child_process']) require('node:' + name);";
 /** A snapshot can be made without a word and still abort Node, when a thread loads a native module. */
@@ -43,12 +43,12 @@ function isWritable(place: string): boolean {
   }
 }
 
-/** Also removes the drafts of makers that were killed. */
+/** Removes snapshots, the drafts of makers that were killed, and code caches. Each is named for its build and its Node. */
 function removeOld(folder: string): void {
-  for (const name of readdirSync(folder).filter((each) => /\.snapshot(\.\d+)?$/.test(each))) {
+  for (const name of readdirSync(folder).filter((each) => /^\d+-v\d/.test(each))) {
     const file = join(folder, name);
     const madeAt = statSync(file, { throwIfNoEntry: false })?.mtimeMs ?? 0;
-    if (Date.now() - madeAt > KEPT_MS) rmSync(file, { force: true });
+    if (Date.now() - madeAt > KEPT_MS) rmSync(file, { force: true, recursive: true });
   }
 }
 

@@ -77,7 +77,7 @@ for (const [damage, spoil] of Object.entries({
 const runMaker = (w, dist) => execFileSync(process.execPath, [join(dist, 'make-snapshot.cjs')], { env: w.env });
 
 test(
-  'an upgrade makes a snapshot of its own under the home, and removes old ones and drafts',
+  'an upgrade makes a snapshot of its own under the home, and removes old ones, drafts and old code caches',
   inWorkspace({}, async (w) => {
     const { dist } = install(w);
     writeFileSync(join(dist, 'cache'), '');
@@ -88,8 +88,14 @@ test(
       cpSync(good, file);
       utimesSync(file, 0, 0);
     }
+    const [oldCode, recentCode, other] = ['2-v20.0.0-x64', '3-v20.0.0-x64', 'other'];
+    for (const name of [oldCode, recentCode, other]) {
+      const folder = join(dirname(former), name);
+      cpSync(join(dist, 'build.json'), join(folder, 'chunk'));
+      if (name !== recentCode) utimesSync(folder, 0, 0);
+    }
     runMaker(w, dist);
-    assert.equal(readdirSync(dirname(former)), [basename(former).replace(/^\d+/, '1')]);
+    assert.equal(readdirSync(dirname(former)), [basename(former).replace(/^\d+/, '1'), recentCode, other]);
   }),
 );
 
