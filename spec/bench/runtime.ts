@@ -120,6 +120,7 @@ export function repeated(times, callFor, options = {}) {
         return gaps.length < times ? { calls: [callFor(gaps.length)] } : { text: 'done' };
       };
       await (options.ask ?? ask)(w);
+      if (gaps.length < times) throw new Error(`Only ${gaps.length} steps were made. ${w.server.rejected} ${w.log()}`);
       await w.brood('stop');
       const { state } = w.client.locations;
       const bytes = (existsSync(state) ? readdirSync(state) : []).reduce(

@@ -87,6 +87,8 @@ export async function openTurns({ home, state }, thread) {
       await synced;
       const parts = await ask(session.pieces);
       const calls = parts.filter(({ type }) => type === 'call');
+      // A server may use an id again.
+      for (const call of calls) call.id += `_${session.pieces.length}`;
       if (calls.length === 0) {
         await thread.send(session.id, 'asking', 'answer');
         void append(session, { role: 'assistant', content: parts[0].text });
