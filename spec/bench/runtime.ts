@@ -23,9 +23,11 @@ async function ask(w) {
 }
 
 export async function toFirstRequest(w, run = ask) {
-  const began = performance.now();
+  const { requests } = w.server;
+  const [earlier, began] = [requests.length, performance.now()];
   await run(w);
-  return w.server.requests.at(-1).at - began;
+  if (requests.length === earlier) throw new Error(`No request was made. ${w.log()}`);
+  return requests[earlier].at - began;
 }
 
 export function start(): Promise<Row[]> {
@@ -56,6 +58,8 @@ export function fanOut(children, modelMs, { protocol, ask: other } = {}) {
     };
     const asking = other ? undefined : w.start(['ask', 'root']);
     await (asking?.ended ?? other(w));
+    const { length } = w.server.requests;
+    if (length !== children + 2) throw new Error(`${children} children and their root made ${length} requests.`);
     return figures;
   });
 }
@@ -112,7 +116,7 @@ export function repeated(times, callFor, options = {}) {
       let repliedAt;
       w.script = (request) => {
         w.server.requests.length = 0;
-        if (taskOf(request) !== 'root') return { text: 'result' };
+        if (taskOf(request) !== 'root') return { text: 'from the child' };
         if (request.last.role === 'tool' && !(options.expect ?? /./).test(request.last.text))
           throw new Error(request.last.text);
         if (repliedAt) gaps.push(request.at - repliedAt);
@@ -142,7 +146,7 @@ export const readSample = (n) => nthRead(n, 'sample.txt');
 
 export async function steps(): Promise<Row[]> {
   const [trips, short, long] = [
-    await repeated(100, talkToChild, { expect: /"result"/ }),
+    await repeated(100, talkToChild, { expect: /from the child/ }),
     await repeated(200, readSample),
     await repeated(2000, readSample),
   ];

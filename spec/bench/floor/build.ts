@@ -1,6 +1,6 @@
 /**
- * The floor: the least that a program can do on brood's libraries and within its invariants. It has brood's build,
- * snapshot, thread pool library, store and HTTP client, and no rules, settings, prompt, masking, events or error handling.
+ * The floor: the least that a program of brood's shape can do on brood's libraries. It has brood's bundler, code cache,
+ * snapshot, thread, store and HTTP client, and no rules, settings, prompt, masking, events or error handling.
  * To run it in another harness: npx tsx spec/bench/floor/build.ts FOLDER
  */
 import { resolve } from 'node:path';

@@ -16,7 +16,9 @@ async function figuresOf(program) {
     '8 children': await children(8),
     '32 children': await children(32),
     '128 children, 200 ms model': await children(128, 200),
-    'round trip to a persistent child': median((await repeated(100, talkToChild, { ask, expect: /"result"/ })).gaps),
+    'round trip to a persistent child': median(
+      (await repeated(100, talkToChild, { ask, expect: /from the child/ })).gaps,
+    ),
     'tool step, of 200': median((await repeated(200, readSample, { ask, expect: /lorem/ })).gaps),
   };
 }
