@@ -20,6 +20,8 @@ import { optionsFor, snapshotOptions, snapshotPlaces } from '../snapshot.ts';
 const LIMIT_MS = 60_000;
 /** An older cache is probably of a build or a Node that has gone. If not, it is made again. */
 const KEPT_MS = 7 * 24 * 60 * 60 * 1000;
+/** Snapshots, the drafts of makers that were killed, and code caches all begin with their build's time and their Node. */
+const CACHE_NAME = /^\d{13}-v\d+\.\d+\.\d+-/;
 const LOAD = "for (const name of ['v8', 'net', 'https', 'crypto', 'child_process']) require('node:' + name);";
 /** A snapshot can be made without a word and still abort Node, when a thread loads a native module. */
 const TRIAL = `${LOAD} new (require('node:worker_threads').Worker)("${LOAD}", { eval: true });`;
@@ -43,12 +45,15 @@ function isWritable(place: string): boolean {
   }
 }
 
-/** Removes snapshots, the drafts of makers that were killed, and code caches. Each is named for its build and its Node. */
 function removeOld(folder: string): void {
-  for (const name of readdirSync(folder).filter((each) => /^\d+-v\d/.test(each))) {
+  for (const name of readdirSync(folder).filter((each) => CACHE_NAME.test(each))) {
     const file = join(folder, name);
     const madeAt = statSync(file, { throwIfNoEntry: false })?.mtimeMs ?? 0;
-    if (Date.now() - madeAt > KEPT_MS) rmSync(file, { force: true, recursive: true });
+    try {
+      if (Date.now() - madeAt > KEPT_MS) rmSync(file, { force: true, recursive: true });
+    } catch {
+      // It is another user's, as after a run with sudo.
+    }
   }
 }
 

@@ -88,7 +88,7 @@ test(
       cpSync(good, file);
       utimesSync(file, 0, 0);
     }
-    const [oldCode, recentCode, other] = ['2-v20.0.0-x64', '3-v20.0.0-x64', 'other'];
+    const [oldCode, recentCode, other] = ['1700000000000-v20.0.0-x64', '1700000000001-v20.0.0-x64', '2024-v1-notes'];
     for (const name of [oldCode, recentCode, other]) {
       const folder = join(dirname(former), name);
       cpSync(join(dist, 'build.json'), join(folder, 'chunk'));
