@@ -149,11 +149,11 @@ export class Ledger {
     return (await this.store.scan(prefix, range)).map(([key, text]) => [key, decode<T>(key, text)]);
   }
 
-  /** As `scan`, with `limit` records at a time. The last page is empty. */
+  /** As `scan`, with `limit` records at a time. */
   async *pages<T>(prefix: string, limit: number): AsyncGenerator<[key: string, value: T][]> {
     for (let after: string | undefined = prefix; after; ) {
       const page: [string, T][] = await this.scan<T>(prefix, { after, limit });
-      yield page;
+      if (page.length > 0) yield page;
       after = page.at(-1)?.[0];
     }
   }
