@@ -30,14 +30,14 @@ export type GuidanceReminder = EntryBody & { type: 'reminder' };
 /** Relative to the root, and only those inside it. A word with no slash counts only if there is such a file. */
 function reachedPaths(written: readonly string[], context: ToolContext): string[] {
   return written.flatMap((path) => {
-    if (!path.includes('/') && !statOf(join(context.root, path))) return [];
+    if (!path.includes('/') && !lstatOf(join(context.root, path))) return [];
     const { real } = judgeToolPath(path, 'read', context);
     return isWithin(context.root, real) && real !== context.root ? relative(context.root, real) : [];
   });
 }
 
 /** Whether the path may lead into a folder: it names one, is one, or is a link. */
-function mayLeaveRoot(path: string, where: Where): boolean {
+function mayEnterFolder(path: string, where: Where): boolean {
   const name = shorten(path, where);
   return name.includes('/') || lstatOf(join(where.root, name))?.isFile() === false;
 }
@@ -78,7 +78,7 @@ async function reach(
   context: ToolContext,
 ): Promise<Reached> {
   const hasRules = instructions.files.some(({ only }) => only);
-  const paths = reachedPaths(hasRules ? written : written.filter((path) => mayLeaveRoot(path, where)), context);
+  const paths = reachedPaths(hasRules ? written : written.filter((path) => mayEnterFolder(path, where)), context);
   if (paths.length === 0) return { folders: [], due: [] };
 
   const known = new Set(instructions.files.flatMap(({ file, digest, only }) => (only ? [] : [file, digest])));

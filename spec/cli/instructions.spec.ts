@@ -1,4 +1,4 @@
-import { mkdirSync, rmSync, symlinkSync, writeFileSync } from 'node:fs';
+import { existsSync, mkdirSync, rmSync, symlinkSync, writeFileSync } from 'node:fs';
 import { dirname, join } from 'node:path';
 import * as assert from 'uvu/assert';
 import { githubToken } from '../support/made-up-secrets.ts';
@@ -221,5 +221,16 @@ spec('a link in the root brings the instructions of the folder that it leads to'
     );
   }
 });
+
+spec(
+  'a write through a link in the root to a new file waits for the instructions of its folder',
+  async ({ w, play }) => {
+    symlinkSync('pkg/web/new.ts', join(w.root, 'dangling.ts'));
+    const { requests, ended } = await play([{ calls: [write('dangling.ts', 'text')] }, DONE]);
+    await ended();
+    assert.is(count(requests[1], 'NESTED-WEB'), 1);
+    assert.not(existsSync(join(w.root, 'pkg/web/new.ts')));
+  },
+);
 
 spec.run();
