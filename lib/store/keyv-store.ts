@@ -1,12 +1,15 @@
 import Keyv, { type KeyvStorageAdapter } from 'keyv';
 import type { Range, Store, StoreError, Writes } from './store.ts';
 
+/** Each runs one statement. */
+export type Statements = (() => Promise<unknown>)[];
+
 /** What Keyv lacks, and a database supplies on the adapter's own connection. */
 export interface Backend {
   adapter: KeyvStorageAdapter;
   namespace?: string;
-  /** Runs the writes in order, each of which is one statement, and keeps all of them or none. */
-  atomically(writes: (() => Promise<unknown>)[]): Promise<void>;
+  /** Runs the writes in order, and keeps all of them or none. */
+  atomically(writes: Statements): Promise<void>;
   /** Rows with `above < key < below`, in byte order. */
   range(above: string, below: string, limit: number): Promise<{ key: string; value: string }[]>;
   close: Store['close'];

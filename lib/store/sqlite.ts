@@ -2,12 +2,15 @@ import { closeSync, existsSync, openSync, statSync } from 'node:fs';
 import { join } from 'node:path';
 import KeyvSqlite from '@keyv/sqlite';
 import Database from 'libsql';
+import AsyncDatabase from 'libsql/promise';
 import { Mutex } from '../base/mutex.ts';
 import { identityOf } from '../base/stats.ts';
-import { keyvStore } from './keyv-store.ts';
+import { keyvStore, type Statements } from './keyv-store.ts';
 import { type Store, StoreError } from './store.ts';
 
 const STATEMENTS_KEPT = 64;
+/** Changing threads for a commit takes about a tenth of this. */
+const SLOW_COMMIT_MS = 1.5;
 const CHECK_FILE_MS = 500;
 const RETURNS_ROWS = /^(SELECT|PRAGMA)|RETURNING/;
 
@@ -20,6 +23,14 @@ export function storeFile(state: string): string {
 
 function hasLog(file: string): boolean {
   return existsSync(`${file}-wal`);
+}
+
+/**
+ * The sync to disk happens on a thread of libsql's own, so that a slow disk holds up only those who wait for this commit.
+ * Its two classes wrap the same native connection. The asynchronous one alone would make every read change threads too.
+ */
+function commitOffThread(database: Database.Database): Promise<void> {
+  return AsyncDatabase.prototype.exec.call(database, 'COMMIT');
 }
 
 function explain(file: string, error: unknown): StoreError {
@@ -45,6 +56,7 @@ export async function openSqlite(file: string, onLost?: (error: StoreError) => v
   let database: Database.Database;
   let logging = false;
   let damaged = false;
+  let latestWasSlow = false;
   let mark: string | undefined;
   let checking: NodeJS.Timeout | undefined;
   const statements = new Map<string, Database.Statement>();
@@ -64,18 +76,23 @@ export async function openSqlite(file: string, onLost?: (error: StoreError) => v
     logging = true;
   }
 
-  async function atomically(writes: (() => Promise<unknown>)[]): Promise<void> {
-    startLogging();
-    // One statement is a transaction by itself.
-    if (writes.length === 1) return void (await writes[0]?.());
+  async function transact(writes: Statements): Promise<void> {
     query('BEGIN');
     try {
       for (const write of writes) await write();
-      query('COMMIT');
+      await (latestWasSlow ? commitOffThread(database) : query('COMMIT'));
     } catch (error) {
       if (database.inTransaction) query('ROLLBACK');
       throw error;
     }
+  }
+
+  async function atomically(writes: Statements): Promise<void> {
+    startLogging();
+    const startedAt = performance.now();
+    // One statement is a transaction by itself.
+    await (writes.length === 1 && !latestWasSlow ? writes[0]?.() : transact(writes));
+    latestWasSlow = performance.now() - startedAt > SLOW_COMMIT_MS;
   }
 
   function close(asItIs = false): void {

@@ -177,6 +177,32 @@ for (const [kind, create] of Object.entries(KINDS)) {
   });
 }
 
+test('SQLite: after a slow commit the next one leaves this thread free, and fails or succeeds as any other', async () => {
+  const { open, args } = await KINDS.SQLite();
+  const raw = new Database(args[0]);
+  // A deferred constraint is checked by COMMIT itself.
+  raw.exec(`CREATE TABLE parent (id PRIMARY KEY); CREATE TABLE child (id REFERENCES parent DEFERRABLE INITIALLY DEFERRED);
+    CREATE TRIGGER late AFTER INSERT ON keyv WHEN NEW.key = 'late' BEGIN INSERT INTO child VALUES (1); END`);
+  raw.close();
+  const store = await open();
+  for (const [key, expected] of [
+    ['late', 'failed'],
+    ['fine', 'done'],
+  ]) {
+    await store.commit(writes({ large: key.repeat(2_000_000) }));
+    let outcome = 'pending';
+    const commit = store.commit(writes({ [key]: '1' })).then(
+      () => (outcome = 'done'),
+      ({ fault }) => (outcome = fault),
+    );
+    for (let ticks = 0; ticks < 1000; ticks++) await undefined;
+    is(outcome, 'pending');
+    same(await store.read([key]), [expected === 'done' ? '1' : undefined]);
+    is(await commit, expected);
+  }
+  await store.close();
+});
+
 test('SQLite: a damaged file is refused, with its bytes untouched', async () => {
   const { open, args } = await KINDS.SQLite();
   const store = await open();
