@@ -4,7 +4,7 @@ import type { Changes, World } from '../rules/world.ts';
 import { type Range, type Store, StoreError } from '../store/store.ts';
 
 /** How long a decision that nobody waits on may stay uncommitted, in the hope of sharing a commit. */
-const LINGER_MS = 10;
+const LINGER_MS = 50;
 /** In a burst more decisions are certain to follow, so even one that is waited on stays this long. */
 const BURST_MS = 4;
 
