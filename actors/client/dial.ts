@@ -1,4 +1,5 @@
 import type { ChildProcess } from 'node:child_process';
+import { existsSync } from 'node:fs';
 import { connect, type Socket } from 'node:net';
 import type { Environment } from '../../lib/base/environment.ts';
 import { type Greeting, readMessages, type ServerMessage, writeMessage } from '../../lib/protocol/wire.ts';
@@ -82,7 +83,8 @@ export async function dial({
   let lockedSince: number | undefined;
   let silentStarts = 0;
   for (;;) {
-    const link = await tryConnect(locations.socket, onWaiting);
+    // A connection that fails would put off the supervisor's start by some milliseconds.
+    const link = existsSync(locations.socket) ? await tryConnect(locations.socket, onWaiting) : undefined;
     if (link && start && !ephemeral && !link.greeting.embedded && isOutdated(link.greeting, locations)) {
       writeMessage(link.socket, { handOver: thisBuild() });
       await new Promise((resolve) => link.socket.once('close', resolve));
