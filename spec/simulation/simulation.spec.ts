@@ -9,16 +9,16 @@ const SEEDS = 120;
 const MOST_SEEDS_SEARCHED = 2000;
 /** Where the first seeds do not show it, the search begins at one that did. */
 const FIRST_SEEDS = {
-  'repeating an effect after a crash': 15,
+  'repeating an effect after a crash': 18,
   'acknowledging a cancel before its tools have stopped': 18,
   'forgetting an approval when its read begins': 127,
   'reserving nothing for input': 6,
-  'leaving long turns parked': 21,
-  'keeping a rewound transcript in memory': 19,
+  'leaving long turns parked': 24,
+  'keeping a rewound transcript in memory': 64,
   'giving the calls of a replay new identities': 7,
   "keeping a script's results in memory only": 11,
-  'replaying results in another order': 8,
-  'starting a sleep afresh after a crash': 7,
+  'replaying results in another order': 15,
+  'starting a sleep afresh after a crash': 15,
 };
 
 async function keepsPromises(seed: number, crashAt?: number) {
