@@ -1,4 +1,5 @@
 import { sleep } from '../../lib/base/clock.ts';
+import { extended } from '../../lib/base/extended.ts';
 import { clockTime } from '../../lib/base/figures.ts';
 import type { InterruptReason } from '../../lib/base/statuses.ts';
 import type { WaitingOn } from '../../lib/operations/views.ts';
@@ -146,15 +147,14 @@ export class Gateway {
           await this.ledger.durable();
           const silenceMs = this.settings.current.limits.max_silence_ms;
           let sent: Sending | undefined;
-          const request = {
-            ...wanted,
+          const request = extended(wanted, {
             maxOutput: admission.maxOutput,
             effort: session.turn?.terms?.effort ?? session.effort,
             cacheKey: cacheKeyOf(session),
             silenceMs,
             signal,
             onSend: (sending: Sending) => (sent = sending),
-          };
+          });
           const result = await this.requestReply(request);
           replied = result.ok;
           if (sent && (result.ok || result.partial !== undefined))

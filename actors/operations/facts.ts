@@ -1,4 +1,5 @@
 import type { Environment } from '../../lib/base/environment.ts';
+import { extended } from '../../lib/base/extended.ts';
 import { isRefusal, type Refusal, refuse } from '../../lib/base/refusal.ts';
 import { loadValidator } from '../../lib/checks/late.ts';
 import { conversationAbove, parentFor, toolFiltersFor } from '../../lib/operations/create.ts';
@@ -106,5 +107,7 @@ async function factsForCreate(
   if (isRefusal(model)) return model;
   // A person learns at once. Work that a model starts is interrupted instead, and a person can resume it with the key.
   const keyless = caller === PERSON && (fields.prompt ?? fields.script) && missingKey(model, env);
-  return keyless ? refuse('invalid_settings', keyless) : { ...facts, model, agent: services.redactor.redact(agent) };
+  return keyless
+    ? refuse('invalid_settings', keyless)
+    : extended(facts, { model, agent: services.redactor.redact(agent) });
 }

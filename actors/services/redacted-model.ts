@@ -1,3 +1,4 @@
+import { extended } from '../../lib/base/extended.ts';
 import type { ReplyPart } from '../../lib/records/parts.ts';
 import type { Redactor } from '../../lib/secrets/redactor.ts';
 import type { RequestReply } from '../gateway/gateway.ts';
@@ -12,8 +13,8 @@ export function redactedModel(requestReply: RequestReply, redactor: Redactor): R
   // The first reply probably calls a tool, whose result must be masked. What fails here fails again then.
   const onWritten = (): void => void redactor.prepare().catch(() => {});
   return async (request) => {
-    const result = await requestReply({ ...request, system: redactor.redact(request.system), onWritten });
+    const result = await requestReply(extended(request, { system: redactor.redact(request.system), onWritten }));
     if (!result.ok) return redactor.redact(result);
-    return { ...result, parts: result.parts.map(redactPart), reason: redactor.redact(result.reason) };
+    return extended(result, { parts: result.parts.map(redactPart), reason: redactor.redact(result.reason) });
   };
 }

@@ -1,4 +1,5 @@
 /** The two stages of the tool pipeline that happen on a session's thread: preparing calls, and running file tools. */
+import { extended } from '../../lib/base/extended.ts';
 import { holdsFor, type PreparedCall, type ThreadResult, type Tool } from '../../lib/tools/tool.ts';
 import type { CallToStart, NextCall } from './protocol.ts';
 
@@ -20,11 +21,8 @@ export async function prepareCalls(next: readonly NextCall[], findTool: FindTool
     }
     const tool = await findTool(toPrepare.tool);
     if (!tool?.prepare) throw new Error(`No tool "${toPrepare.tool}" prepares calls on a thread.`);
-    const call = {
-      ...(await tool.prepare(toPrepare.input, toPrepare.context)),
-      index,
-      quick: tool.quick && !toPrepare.asks,
-    };
+    const prepared = await tool.prepare(toPrepare.input, toPrepare.context);
+    const call = extended(prepared, { index, quick: tool.quick && !toPrepare.asks });
     if (!holdsFor(tool.parallel, call.requirement)) return calls.length > 0 ? calls : [call];
     calls.push(call);
   }

@@ -1,3 +1,4 @@
+import { extended } from '../../lib/base/extended.ts';
 import type { Reply } from '../../lib/providers/exchange.ts';
 import { keys } from '../../lib/records/keys.ts';
 import type { Session } from '../../lib/records/session.ts';
@@ -82,7 +83,7 @@ export async function askModel(turn: ModelTurn, config: StepConfig): Promise<Hap
     tellOfMissingTools(world, session, reply);
     if (reply.imagesLeftOut)
       world.record(session, { type: 'fault', kind: 'missing_images', detail: reply.imagesLeftOut });
-    recordReply(world, session, model.ref, { ...reply, parts: stored }, usage);
+    recordReply(world, session, model.ref, extended(reply, { parts: stored }), usage);
     session.context = { tokens: Math.max(leastTokens, usage.input_tokens) + usage.output_tokens, window: model.window };
   });
   return { type: 'reply' };

@@ -1,4 +1,5 @@
 import type { ToolContext } from '../../lib/authority/paths.ts';
+import { extended } from '../../lib/base/extended.ts';
 import { needsThread, startRunning, turnOf } from '../../lib/rules/turn.ts';
 import { readableWorktrees } from '../../lib/rules/worktrees.ts';
 import { resultChars } from '../../lib/transcript/window.ts';
@@ -68,7 +69,7 @@ export class ModelRun extends SessionRun {
     this.pipeline = new Pipeline(
       this,
       tools,
-      { ...context, skillFolders, marksEnd: model.simple },
+      extended(context, { skillFolders, marksEnd: model.simple }),
       firstAttempt,
       this.hooks,
     );
@@ -120,7 +121,7 @@ export class ModelRun extends SessionRun {
       hasOutcome: outcome !== undefined,
       onlyCompacts,
       awaitsApproval: session.status === 'awaiting_approval',
-      reply: reply && { ...reply, calls: calls.length },
+      reply: reply && extended(reply, { calls: calls.length }),
       badReplies,
       emptyReplies,
       requestsLeft: (session.role?.maxTurns ?? Infinity) - replies,

@@ -1,3 +1,4 @@
+import { extended } from '../base/extended.ts';
 import { isRefusal, type Refusal, refuse } from '../base/refusal.ts';
 import { kindOf } from '../records/kinds.ts';
 import type { Limits } from '../records/limits.ts';
@@ -66,7 +67,13 @@ function planDownward(
     return misfit('is a one-off, which takes only steers. Send it as a steer, or create a persistent session.');
   }
   return () => {
-    const message = post(world, caller, to, send.content, { ...send, checks: checksIn(send), images, invocation });
+    const message = post(
+      world,
+      caller,
+      to,
+      send.content,
+      extended(send, { checks: checksIn(send), images, invocation }),
+    );
     if (caller === PERSON) tellOfMessage(world, to, send.content, send.steer ? 'steered' : 'messaged');
     if (caller === PERSON && to.status === 'interrupted') resume(world, to);
     return { session: to, message };

@@ -1,5 +1,7 @@
 /** Sends a refused request again at once with the change that the refusal calls for, and remembers what helped. */
+
 import { isDeepStrictEqual } from 'node:util';
+import { extended } from '../base/extended.ts';
 import type { Complaint } from './complaint.ts';
 import type { Prompt, WireRequest } from './dialect.ts';
 import type { Failure, ModelRequest, Reply } from './exchange.ts';
@@ -34,7 +36,7 @@ export function promptFor(request: ModelRequest, mends: readonly string[]): Prom
   const system = request.system.trim() ? request.system.toWellFormed() : '';
   const { protocol } = request.model.provider;
   if (protocol === 'acp') throw new Error('Another agent takes no model request.');
-  let prompt: Prompt = { ...request, system, protocol, history: acceptableHistory(request), omitted: [] };
+  let prompt: Prompt = extended(request, { system, protocol, history: acceptableHistory(request), omitted: [] });
   if (mends.length === 0) return prompt;
   for (const { name, apply } of QUIRKS) {
     const subjects = mends.flatMap((mend) => (mend.startsWith(`${name}:`) ? mend.slice(name.length + 1) : []));

@@ -1,4 +1,5 @@
 import { headBytes, snippet } from '../base/clip.ts';
+import { extended } from '../base/extended.ts';
 import { type Refusal, refuse } from '../base/refusal.ts';
 import type { Checks } from '../records/checks.ts';
 import type { Image } from '../records/image.ts';
@@ -103,7 +104,7 @@ export function cutNote<Body extends { text: string; more?: string }>(body: Body
 }
 
 function enqueue(world: World, from: Caller, to: Session, body: Message | NoteMail, again?: true): void {
-  const mail: Mail = { ...body, seq: world.edit(to).mails++, from };
+  const mail: Mail = extended(body, { seq: world.edit(to).mails++, from });
   to.unread = world.mailbox(to, true).push(mail);
   world.insert(keys.mail(to.id, mail.seq), mail);
   world.record(to, {

@@ -1,3 +1,4 @@
+import { extended } from '../base/extended.ts';
 import type { Approval, Grant } from '../records/approval.ts';
 import type { EventBody, HistoryEvent } from '../records/events.ts';
 import { keys } from '../records/keys.ts';
@@ -88,8 +89,7 @@ export class World {
 
   record(session: Session, body: EventBody): HistoryEvent {
     const place = { session: session.id, n: this.edit(session).events++, seq: ++this.meta.seq, at: this.now };
-    // On Node 20, a spread that more fields follow is many times slower.
-    const event = Object.assign({}, body, place);
+    const event = extended(body, place);
     this.changes.events.push(event);
     this.put(keys.event(session.id, event.n), event);
     return event;

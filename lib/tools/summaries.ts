@@ -1,4 +1,5 @@
 import { snippet } from '../base/clip.ts';
+import { extended } from '../base/extended.ts';
 import { fieldsOf } from '../base/forgiving.ts';
 import type { HistoryEvent } from '../records/events.ts';
 import type { CallPart, ReplyPart } from '../records/parts.ts';
@@ -20,7 +21,7 @@ export function summarizeCall(call: Pick<CallPart, 'tool' | 'input'>): string {
 /** Gives a summary to each call that has none. */
 export function summarizeCalls(parts: readonly ReplyPart[]): ReplyPart[] {
   return parts.map((part) =>
-    part.type === 'call' && !part.summary ? { ...part, summary: summarizeCall(part) } : part,
+    part.type === 'call' && !part.summary ? extended(part, { summary: summarizeCall(part) }) : part,
   );
 }
 
