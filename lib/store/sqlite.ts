@@ -10,7 +10,7 @@ import { type Store, StoreError } from './store.ts';
 
 const STATEMENTS_KEPT = 64;
 /** Changing threads for a commit takes about a tenth of this. */
-const SLOW_COMMIT_MS = 1.5;
+const SLOW_COMMIT_MS = 2;
 const CHECK_FILE_MS = 500;
 const RETURNS_ROWS = /^(SELECT|PRAGMA)|RETURNING/;
 
