@@ -144,6 +144,7 @@ test('a header that cannot be sent is refused, and not tried again', () =>
       const { kind, message } = await askAt({ base_url, headers: { 'x-team': 'a\r\nb: c' } });
       assert.is(kind, 'rejected');
       assert.match(message, 'x-team');
+      assert.is((await askAt({ base_url, headers: { host: '[unclosed' } })).kind, 'rejected');
     },
   ));
 
