@@ -1,4 +1,5 @@
 // Runs every spec file in a process of its own, a few at a time. Arguments keep only the paths that hold one of them.
+// With none, it runs all but the long specs, and `--long` runs just those.
 import { spawn, spawnSync } from 'node:child_process';
 import { once } from 'node:events';
 import { mkdirSync, mkdtempSync, readdirSync, rmSync, statSync } from 'node:fs';
@@ -9,12 +10,17 @@ import { compileSpecs, withSourcePositions } from './support/compile.ts';
 import { makeSnapshot } from './support/node.ts';
 
 const FILE_LIMIT_MS = 240_000;
-const filters = process.argv.slice(2);
+/** They kill supervisors at random and pack the package, which together takes a sixth of the suite's time. */
+const LONG = ['spec/soak/', 'spec/cli/package.spec.ts'];
+const filters = process.argv.slice(2).flatMap((word) => (word === '--long' ? LONG : word));
+const holdsAny = (path, parts) => parts.some((part) => path.includes(part));
 // Specs never skip themselves. A few of them may need none of the programs, so only the whole suite insists.
 if (filters.length === 0 && spawnSync('.ci/programs', { stdio: 'inherit' }).status !== 0) process.exit(1);
 const files = readdirSync('spec', { recursive: true, encoding: 'utf8' })
   .map((name) => join('spec', name))
-  .filter((path) => /\.spec\.tsx?$/.test(path) && (filters.length === 0 || filters.some((part) => path.includes(part))))
+  .filter(
+    (path) => /\.spec\.tsx?$/.test(path) && (filters.length > 0 ? holdsAny(path, filters) : !holdsAny(path, LONG)),
+  )
   // Those that start processes take longest, so they go first.
   .sort(
     (a, b) =>
