@@ -1,5 +1,6 @@
 import { closeSync, existsSync, openSync, statSync } from 'node:fs';
 import { join } from 'node:path';
+import { isMainThread } from 'node:worker_threads';
 import KeyvSqlite from '@keyv/sqlite';
 import Database from 'libsql';
 import AsyncDatabase from 'libsql/promise';
@@ -56,7 +57,8 @@ export async function openSqlite(file: string, onLost?: (error: StoreError) => v
   let database: Database.Database;
   let logging = false;
   let damaged = false;
-  let latestWasSlow = false;
+  /** Where the next commit is synced. */
+  let offThread = false;
   let mark: string | undefined;
   let checking: NodeJS.Timeout | undefined;
   const statements = new Map<string, Database.Statement>();
@@ -80,7 +82,7 @@ export async function openSqlite(file: string, onLost?: (error: StoreError) => v
     query('BEGIN');
     try {
       for (const write of writes) await write();
-      await (latestWasSlow ? commitOffThread(database) : query('COMMIT'));
+      await (offThread ? commitOffThread(database) : query('COMMIT'));
     } catch (error) {
       if (database.inTransaction) query('ROLLBACK');
       throw error;
@@ -91,8 +93,9 @@ export async function openSqlite(file: string, onLost?: (error: StoreError) => v
     startLogging();
     const startedAt = performance.now();
     // One statement is a transaction by itself.
-    await (writes.length === 1 && !latestWasSlow ? writes[0]?.() : transact(writes));
-    latestWasSlow = performance.now() - startedAt > SLOW_COMMIT_MS;
+    await (writes.length === 1 && !offThread ? writes[0]?.() : transact(writes));
+    // libsql aborts the whole process if a worker ends during such a commit, and a program may host brood in one.
+    offThread = isMainThread && performance.now() - startedAt > SLOW_COMMIT_MS;
   }
 
   function close(asItIs = false): void {

@@ -6,6 +6,7 @@ import { connect, createServer } from 'node:net';
 import { tmpdir } from 'node:os';
 import { join } from 'node:path';
 import { fileURLToPath } from 'node:url';
+import { Worker } from 'node:worker_threads';
 import Database from 'libsql';
 import pg from 'pg';
 import { test } from 'uvu';
@@ -16,6 +17,10 @@ import { startPostgres } from '../../support/postgres.ts';
 const folder = mkdtempSync(join(tmpdir(), 'brood-store-'));
 const writes = (entries) => new Map(Object.entries(entries));
 const many = (count) => Object.fromEntries(Array.from({ length: count }, (_, n) => [`k/${1000 + n}`, `${n}`]));
+/** Outlasts any work that needs no turn of the event loop. */
+const manyTicks = async () => {
+  for (let ticks = 0; ticks < 1000; ticks++) await undefined;
+};
 let server: Awaited<ReturnType<typeof startPostgres>>;
 let admin: pg.Client;
 let url: string;
@@ -195,12 +200,30 @@ test('SQLite: after a slow commit the next one leaves this thread free, and fail
       () => (outcome = 'done'),
       ({ fault }) => (outcome = fault),
     );
-    for (let ticks = 0; ticks < 1000; ticks++) await undefined;
+    await manyTicks();
     is(outcome, 'pending');
     same(await store.read([key]), [expected === 'done' ? '1' : undefined]);
     is(await commit, expected);
   }
   await store.close();
+});
+
+test('SQLite: a worker, which may be ended at any time, leaves no commit to another thread', async () => {
+  const program = `(async () => {
+    const { parentPort, workerData: { source, file } } = require('node:worker_threads');
+    const { openSqlite } = await (await import('tsx/esm/api')).tsImport(source, source);
+    const store = await openSqlite(file);
+    await store.commit(new Map([['large', '1'.repeat(8_000_000)]]));
+    let done = false;
+    store.commit(new Map([['next', '1']])).then(() => (done = true));
+    await (${manyTicks})();
+    parentPort.postMessage(done);
+    await store.close();
+  })()`;
+  const source = new URL('../../../lib/store/sqlite.ts', import.meta.url).href;
+  const worker = new Worker(program, { eval: true, workerData: { source, file: join(folder, 'worker.sqlite') } });
+  const [[done]] = await Promise.all([once(worker, 'message'), once(worker, 'exit')]);
+  ok(done);
 });
 
 test('SQLite: a damaged file is refused, with its bytes untouched', async () => {
