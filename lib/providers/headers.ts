@@ -24,17 +24,23 @@ export function secretsInHeaders(headers: readonly (readonly [string, string])[]
   return headers.flatMap(([name, value]) => (SECRET_NAME.test(name) ? value.replace(/^[A-Za-z]+ +/, '') : []));
 }
 
+function problemIn(headers: readonly (readonly [string, string])[]): string | undefined {
+  for (const [name, value] of headers) {
+    if (!HEADER_VALUE.test(value))
+      return `a variable gives its header ${name} a line break or a character that is not ASCII`;
+    if (name === 'host' && !URL.canParse(`http://${value}`))
+      return 'its header host is not a valid host name or address';
+  }
+  return undefined;
+}
+
 export function fillHeaders(given: Readonly<Record<string, string>> | undefined, env: Environment): FilledHeaders {
   const { expand, used, missing } = new Expander(env);
   const filled = Object.entries(given ?? {}).map(
     ([name, value]) => [name.toLowerCase(), expand(value).trim()] as const,
   );
   const sent = [...new Map(filled)].filter(([, value]) => value);
-  const [unfit] = sent.find(([, value]) => !HEADER_VALUE.test(value)) ?? [];
-  const problem =
-    missing.size > 0
-      ? `its headers need ${[...missing].join(' and ')} to be set`
-      : unfit && `a variable gives its header ${unfit} a line break or a character that is not ASCII`;
+  const problem = missing.size > 0 ? `its headers need ${[...missing].join(' and ')} to be set` : problemIn(sent);
   return {
     headers: Object.fromEntries(sent),
     secrets: [

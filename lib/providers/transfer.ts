@@ -123,7 +123,7 @@ export class Transfer implements Dispatcher.DispatchHandler {
       this.fail(
         failure('rejected', `The certificate of ${owner} is not trusted (${cause}). Check NODE_EXTRA_CA_CERTS.`),
       );
-    } else if (/INVALID_ARG|NOT_SUPPORTED|ASSERTION/.test(code)) {
+    } else if (/INVALID_ARG|NOT_SUPPORTED/.test(code)) {
       this.fail(failure('rejected', `The request cannot be sent (${message}). Check providers.${this.provider}.`));
     } else this.fail(this.connected ? this.dropped() : this.unreachable(cause));
   }

@@ -144,7 +144,9 @@ test('a header that cannot be sent is refused, and not tried again', () =>
       const { kind, message } = await askAt({ base_url, headers: { 'x-team': 'a\r\nb: c' } });
       assert.is(kind, 'rejected');
       assert.match(message, 'x-team');
-      assert.is((await askAt({ base_url, headers: { host: '[unclosed' } })).kind, 'rejected');
+      const badHost = await askAt({ base_url, headers: { host: '[unclosed' } });
+      assert.is(badHost.kind, 'rejected');
+      assert.match(badHost.message, 'header host is not a valid');
     },
   ));
 
