@@ -14,8 +14,9 @@ const FILE_LIMIT_MS = 240_000;
 const LONG = ['spec/soak/', 'spec/cli/package.spec.ts'];
 const filters = process.argv.slice(2).flatMap((word) => (word === '--long' ? LONG : word));
 const holdsAny = (path, parts) => parts.some((part) => path.includes(part));
-// Specs never skip themselves. A few of them may need none of the programs, so only the whole suite insists.
-if (filters.length === 0 && spawnSync('.ci/programs', { stdio: 'inherit' }).status !== 0) process.exit(1);
+// Specs never skip themselves. A few of them may need none of the programs, so a choice by path does not insist.
+const chosenByPath = process.argv.slice(2).some((word) => word !== '--long');
+if (!chosenByPath && spawnSync('.ci/programs', { stdio: 'inherit' }).status !== 0) process.exit(1);
 const files = readdirSync('spec', { recursive: true, encoding: 'utf8' })
   .map((name) => join('spec', name))
   .filter(
