@@ -10,7 +10,7 @@ import { keyvStore, type Statements } from './keyv-store.ts';
 import { type Store, StoreError } from './store.ts';
 
 const STATEMENTS_KEPT = 64;
-/** Changing threads for a commit takes about a tenth of this. */
+/** A disk is slow while every commit has taken longer than this. Changing threads for one takes about a tenth of it. */
 const SLOW_COMMIT_MS = 2;
 const CHECK_FILE_MS = 500;
 const RETURNS_ROWS = /^(SELECT|PRAGMA)|RETURNING/;
@@ -59,6 +59,7 @@ export async function openSqlite(file: string, onLost?: (error: StoreError) => v
   let damaged = false;
   /** Where the next commit is synced. */
   let offThread = false;
+  let fastestMs = Infinity;
   let mark: string | undefined;
   let checking: NodeJS.Timeout | undefined;
   const statements = new Map<string, Database.Statement>();
@@ -94,8 +95,9 @@ export async function openSqlite(file: string, onLost?: (error: StoreError) => v
     const startedAt = performance.now();
     // One statement is a transaction by itself.
     await (writes.length === 1 && !offThread ? writes[0]?.() : transact(writes));
+    fastestMs = Math.min(fastestMs, performance.now() - startedAt);
     // libsql aborts the whole process if a worker ends during such a commit, and a program may host brood in one.
-    offThread = isMainThread && performance.now() - startedAt > SLOW_COMMIT_MS;
+    offThread = isMainThread && fastestMs > SLOW_COMMIT_MS;
   }
 
   function close(asItIs = false): void {

@@ -182,7 +182,7 @@ for (const [kind, create] of Object.entries(KINDS)) {
   });
 }
 
-test('SQLite: after a slow commit the next one leaves this thread free, and fails or succeeds as any other', async () => {
+test('SQLite: while every commit was slow the next one leaves this thread free, and fails or succeeds as any other', async () => {
   const { open, args } = await KINDS.SQLite();
   const raw = new Database(args[0]);
   // A deferred constraint is checked by COMMIT itself.
