@@ -10,8 +10,8 @@ import { compileSpecs, withSourcePositions } from './support/compile.ts';
 import { makeSnapshot } from './support/node.ts';
 
 const FILE_LIMIT_MS = 240_000;
-/** They kill supervisors at random and pack the package, which together takes a sixth of the suite's time. */
-const LONG = ['spec/soak/', 'spec/cli/package.spec.ts'];
+/** With these, a run would take over five minutes on a slow machine with two cores. */
+const LONG = ['spec/soak/', 'spec/cli/debugger/', 'spec/cli/package.spec.ts', 'spec/cli/threads.spec.ts'];
 const filters = process.argv.slice(2).flatMap((word) => (word === '--long' ? LONG : word));
 const holdsAny = (path, parts) => parts.some((part) => path.includes(part));
 // Specs never skip themselves. A few of them may need none of the programs, so a choice by path does not insist.
