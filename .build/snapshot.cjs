@@ -1,12 +1,46 @@
-// What the supervisor's start-up snapshot holds. Node compiles a function of its own at the first call, so the usual
-// calls are made here. It must load no native module, such as `net`: a thread that then loads it too aborts Node 22 or 24.
-// brood's own code would take as long to read from a snapshot as from the code cache.
+// What the supervisor's start-up snapshot holds: the modules of Node that a supervisor loads. Node compiles a function of
+// its own at the first call, so the usual calls are made here. Nothing may draw random bytes, since Node keeps some ahead.
+// brood's own code stays out, because every thread would read it again as it boots.
 const fs = require('node:fs');
+const { hash } = require('node:crypto');
 const { once } = require('node:events');
+const { tmpdir } = require('node:os');
+const { join, relative } = require('node:path');
 const { Duplex } = require('node:stream');
 const { fileURLToPath, pathToFileURL } = require('node:url');
 
-async function rehearse() {
+for (const name of ['assert', 'diagnostics_channel', 'fs/promises', 'timers/promises']) require(`node:${name}`);
+
+/** After Node 20, a thread that loads `net` or `v8` aborts the process if the snapshot holds them. */
+const HOLDS_SOCKETS = process.version.startsWith('v20.');
+
+async function rehearseSockets(path) {
+  for (const name of ['async_hooks', 'child_process', 'perf_hooks', 'v8']) require(`node:${name}`);
+  const { connect, createServer } = require('node:net');
+  const server = createServer((socket) => socket.setEncoding('utf8').once('data', (text) => socket.end(text)));
+  await once(server.listen({ path, exclusive: true }), 'listening');
+  const client = connect({ path }).setNoDelay().setKeepAlive(true).setTimeout(1000);
+  await once(client, 'connect');
+  client.cork();
+  for (const piece of ['a', Buffer.from('b')]) client.write(piece);
+  client.unref().ref().uncork();
+  await once(client.on('readable', client.read), 'close');
+  await once(server.close(), 'close');
+}
+
+function rehearseFiles(folder) {
+  const file = fileURLToPath(new URL('inner/file', pathToFileURL(`${folder}/`)));
+  fs.mkdirSync(join(folder, 'inner'), { recursive: true });
+  fs.writeFileSync(file, relative(folder, file));
+  fs.statSync(file, { bigint: true });
+  fs.lstatSync(fs.realpathSync.native(file)).isDirectory();
+  hash('sha256', fs.readFileSync(file));
+  fs.readdirSync(folder, { withFileTypes: true });
+  fs.rmSync(file, { force: true });
+  fs.existsSync(file);
+}
+
+async function rehearseStreams() {
   const echo = new Duplex({
     read() {},
     writev(pieces, done) {
@@ -24,12 +58,18 @@ async function rehearse() {
   const stop = new AbortController();
   await once(echo.end(), 'close', { signal: stop.signal });
   stop.abort(new Error());
-
-  const file = fileURLToPath(new URL('build.json', pathToFileURL(__filename)));
-  fs.statSync(file, { bigint: true });
-  fs.readFileSync(file);
-  fs.readdirSync(__dirname, { withFileTypes: true });
   await new Promise((resolve) => setTimeout(setImmediate, 1, resolve));
+}
+
+async function rehearse() {
+  const folder = fs.mkdtempSync(join(tmpdir(), 'brood-snapshot-'));
+  try {
+    rehearseFiles(folder);
+    await rehearseStreams();
+    if (HOLDS_SOCKETS) await rehearseSockets(join(folder, 'socket'));
+  } finally {
+    fs.rmSync(folder, { recursive: true });
+  }
 }
 
 rehearse();

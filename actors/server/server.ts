@@ -64,7 +64,7 @@ export async function listen(locations: Locations, supervisor: SupervisorActor, 
   let ours: string | undefined;
   const bind = async (): Promise<void> => {
     makePrivateFolders(locations);
-    await once(server.listen({ path, backlog: 4096 }), 'listening');
+    await once(server.listen({ path, backlog: 4096, exclusive: true }), 'listening');
     ours = identityOf(path);
   };
   rmSync(path, { force: true });
