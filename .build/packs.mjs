@@ -5,10 +5,11 @@ import { build } from 'esbuild';
 
 /** For each program, its packs in the order of loading: the modules that load together, with all that they import. */
 const PACKS = {
-  brood: [['cli/main.ts', 'actors/client/starter.ts', 'cli/dispatch.ts'], ['cli/commands/ask.ts']],
+  brood: [['cli/main.ts', 'actors/client/starter.ts'], ['cli/dispatch.ts'], ['cli/commands/ask.ts']],
   supervisor: [
     ['actors/process/main.ts'],
     ['actors/process/start.ts'],
+    ['lib/providers/openai-chat.ts'],
     ['lib/secrets/output-masker.ts'],
     ['lib/checkpoints/file-tree.ts', 'lib/checkpoints/contents.ts', 'lib/checkpoints/cipher.ts'],
   ],
@@ -47,8 +48,8 @@ export function importsFrom(packs) {
  * `texts` holds each chunk as an ES module, by name. Gives CommonJS for the others, which only pass its exports on.
  */
 export async function link(pack, texts, outputs) {
-  const first = Object.entries(outputs).find(([path]) => basename(path) === pack[0])[1];
-  if (!LINKED.includes(first.entryPoint) || pack.length === 1) return new Map();
+  const outputOf = (name) => Object.entries(outputs).find(([path]) => basename(path) === name)[1];
+  if (!LINKED.includes(outputOf(pack[0]).entryPoint) || pack.length === 1) return new Map();
   const inPack = ({ path, kind }) => kind === 'import-statement' && pack.includes(basename(path));
   const fromMemory = {
     name: 'fromMemory',
@@ -60,10 +61,12 @@ export async function link(pack, texts, outputs) {
     },
   };
   const others = pack.slice(1).map((name, at) => [name, `chunk${at}`]);
-  const contents = [
-    `export * from "./${pack[0]}"`,
-    ...others.map(([name, as]) => `export * as ${as} from "./${name}"`),
-  ];
+  // Few of them are ever asked for by a later chunk, so each one's exports are gathered only then.
+  const passOn = ([name, as]) => {
+    const getters = outputOf(name).exports.map((each) => `get ${each}() { return ${as}_.${each} }`);
+    return `import * as ${as}_ from "./${name}"; export const ${as} = () => ({ ${getters} })`;
+  };
+  const contents = [`export * from "./${pack[0]}"`, ...others.map(passOn)];
   const { outputFiles } = await build({
     stdin: { contents: contents.join('\n') },
     bundle: true,
@@ -73,5 +76,5 @@ export async function link(pack, texts, outputs) {
     write: false,
   });
   texts.set(pack[0], outputFiles[0].text);
-  return new Map(others.map(([name, as]) => [name, `module.exports=require("./${pack[0]}").${as}`]));
+  return new Map(others.map(([name, as]) => [name, `module.exports=require("./${pack[0]}").${as}()`]));
 }
