@@ -1,21 +1,17 @@
-// What the supervisor's start-up snapshot holds: the modules of Node that a supervisor loads. Node compiles a function of
-// its own at the first call, so the usual calls are made here. Nothing may draw random bytes, since Node keeps some ahead.
-// brood's own code stays out, because every thread would read it again as it boots.
+// What the supervisor's start-up snapshot holds. Node compiles a function of its own at the first call, so the usual
+// calls are made here. Every thread reads the snapshot's functions again as it boots, and keeps them in memory. So
+// brood's own code stays out, and so do `crypto` and other modules that are only loaded, which gain nothing here.
 const fs = require('node:fs');
-const { hash } = require('node:crypto');
 const { once } = require('node:events');
 const { tmpdir } = require('node:os');
 const { join, relative } = require('node:path');
 const { Duplex } = require('node:stream');
 const { fileURLToPath, pathToFileURL } = require('node:url');
 
-for (const name of ['assert', 'diagnostics_channel', 'fs/promises', 'timers/promises']) require(`node:${name}`);
-
-/** After Node 20, a thread that loads `net` or `v8` aborts the process if the snapshot holds them. */
+/** After Node 20, a thread that loads `net` aborts the process if the snapshot holds it too. */
 const HOLDS_SOCKETS = process.version.startsWith('v20.');
 
 async function rehearseSockets(path) {
-  for (const name of ['async_hooks', 'child_process', 'perf_hooks', 'v8']) require(`node:${name}`);
   const { connect, createServer } = require('node:net');
   const server = createServer((socket) => socket.setEncoding('utf8').once('data', (text) => socket.end(text)));
   await once(server.listen({ path, exclusive: true }), 'listening');
@@ -34,7 +30,7 @@ function rehearseFiles(folder) {
   fs.writeFileSync(file, relative(folder, file));
   fs.statSync(file, { bigint: true });
   fs.lstatSync(fs.realpathSync.native(file)).isDirectory();
-  hash('sha256', fs.readFileSync(file));
+  fs.readFileSync(file);
   fs.readdirSync(folder, { withFileTypes: true });
   fs.rmSync(file, { force: true });
   fs.existsSync(file);
