@@ -1,10 +1,7 @@
-import { closeSync, type FSWatcher, openSync, readFileSync, statfsSync, unlinkSync, watch } from 'node:fs';
+import { closeSync, type FSWatcher, openSync, readFileSync, unlinkSync, watch } from 'node:fs';
 import { basename, join } from 'node:path';
-import { onDisk } from '../base/file-names.ts';
-import { queuedEvents, stopWatch, watchFolder } from '../base/folder-watch.ts';
+import { isLocal, queuedEvents, stopWatch, watchFolder } from '../base/folder-watch.ts';
 
-/** File systems whose every change passes through this kernel: ext4, XFS, Btrfs, tmpfs, overlayfs, ZFS and F2FS. */
-const LOCAL_FILE_SYSTEMS = new Set([0xef53, 0x58465342, 0x9123683e, 0x01021994, 0x794c7630, 0x2fc12fc1, 0xf2f52010]);
 const FLUSH_TIMEOUT_MS = 1000;
 
 const kernelLimit = (name: string): number => Number(readFileSync(`/proc/sys/fs/inotify/${name}`, 'utf8'));
@@ -15,7 +12,7 @@ const totals = { watches: 0, markers: 0 };
 /** Collects the paths that inotify reports in a tree. Its constructor, `add` and `flush` throw where that cannot be relied on. */
 export class Watches {
   private readonly watchers = new Map<string, FSWatcher>();
-  private readonly localDevices = new Set<number>();
+  private readonly devices = new Map<number, boolean>();
   private readonly root: string;
   private readonly markerFolder: string;
   private readonly markerWatcher: FSWatcher;
@@ -37,9 +34,7 @@ export class Watches {
 
   /** Watches a folder anew, since one that was deleted and made again may even have the same inode. */
   add(folder: string, device: number): void {
-    if (!this.localDevices.has(device) && !LOCAL_FILE_SYSTEMS.has(statfsSync(onDisk(folder)).type))
-      throw new Error(`${folder} is not on a local file system.`);
-    this.localDevices.add(device);
+    if (!isLocal(folder, device, this.devices)) throw new Error(`${folder} is not on a local file system.`);
     const former = this.watchers.get(folder);
     if (!former && totals.watches >= this.mostWatches) throw new Error('There are too many folders to watch.');
     const watcher = watchFolder(folder, (name) => {

@@ -1,8 +1,8 @@
-import { type Dirent, type FSWatcher, lstatSync } from 'node:fs';
+import { type Dirent, type FSWatcher, lstatSync, readFileSync } from 'node:fs';
 import { setImmediate as nextTurn } from 'node:timers/promises';
 import { isWithin } from '../authority/paths.ts';
 import { entriesIn, onDisk } from '../base/file-names.ts';
-import { queuedEvents, stopWatch, watchFolder } from '../base/folder-watch.ts';
+import { isLocal, queuedEvents, stopWatch, watchFolder } from '../base/folder-watch.ts';
 import { Mutex } from '../base/mutex.ts';
 
 export interface Finding {
@@ -13,8 +13,11 @@ export interface Finding {
 /** Answers are cached for each root. `vendored`: the entry is inside a folder of installed packages. */
 export type Marker = (entry: Dirent, path: string, vendored: boolean) => Finding['mark'] | undefined;
 
-/** This many folders, the shallowest, are checked by their change time. Others are watched, which costs no call. */
-const STAT_FOLDERS = 500;
+/**
+ * This many folders, the shallowest, are checked by their change time, before and after each command. Others are watched,
+ * which costs no call, but is less sure on a file system that is not local.
+ */
+const STAT_FOLDERS = { local: 50, remote: 500 };
 const MAX_WATCHERS = 30_000;
 /** Linux drops events silently once 16,384 are queued. After this many, no watcher is believed. */
 const MAX_TRUSTED_EVENTS = 4096;
@@ -44,6 +47,8 @@ interface Scan {
   top: Folder;
   checkedAt: number;
   events: number;
+  mounts: string;
+  devices: Map<number, boolean>;
   mutex: Mutex;
   expiry: NodeJS.Timeout;
 }
@@ -81,13 +86,29 @@ function startWatching(folder: Folder): void {
   }
 }
 
+/** `rank` counts the workspace's own folders from the top. */
+function isWatched({ path, vendored }: Folder, rank: number, device: number, { devices }: Scan): boolean {
+  if (vendored || process.platform !== 'linux' || rank <= STAT_FOLDERS.local) return false;
+  return rank > STAT_FOLDERS.remote || isLocal(path, device, devices);
+}
+
+/** A watcher is not told when something is mounted on its folder. The kernel's table has white space and `\` in octal. */
+function mountsBelow(root: string): string {
+  if (process.platform !== 'linux') return '';
+  const spelled = root.replace(/[ \t\n\\]/g, (odd) => `\\${odd.charCodeAt(0).toString(8).padStart(3, '0')}`);
+  return readFileSync('/proc/self/mountinfo', 'utf8')
+    .split('\n')
+    .filter((line) => line.includes(spelled))
+    .join();
+}
+
 /** File times move in ticks: a few milliseconds, or up to two seconds where they have no fraction. */
 function isSettled(changedAt: number): boolean {
   return Date.now() - changedAt > (changedAt % 1000 === 0 ? 2000 : 20);
 }
 
 /** Reads the folder again if it has changed, and says whether it did. */
-function refresh(folder: Folder, watched: boolean, marker: Marker): boolean {
+function refresh(scan: Scan, folder: Folder, rank: number, marker: Marker): boolean {
   let entries: Dirent[] = [];
   const findings: Finding[] = [];
   try {
@@ -96,7 +117,7 @@ function refresh(folder: Folder, watched: boolean, marker: Marker): boolean {
     if (stats.ino !== folder.inode) forget(folder);
     // Watching starts before reading, so that no change falls between the two.
     unwatch(folder);
-    if (watched) startWatching(folder);
+    if (isWatched(folder, rank, stats.dev, scan)) startWatching(folder);
     folder.inode = stats.ino;
     folder.changedAt = isSettled(stats.ctimeMs) ? stats.ctimeMs : undefined;
     entries = entriesIn(folder.path);
@@ -134,16 +155,19 @@ async function walk(scan: Scan, marker: Marker): Promise<Finding[]> {
   await nextTurn();
   await nextTurn();
   const events = queuedEvents();
-  const recheck = Date.now() - scan.checkedAt > RECHECK_MS || events - scan.events > MAX_TRUSTED_EVENTS;
-  const started = { events, checkedAt: recheck ? Date.now() : scan.checkedAt };
+  const mounts = mountsBelow(scan.top.path);
+  if (mounts !== scan.mounts) scan.devices.clear();
+  const missed = events - scan.events > MAX_TRUSTED_EVENTS || mounts !== scan.mounts;
+  const recheck = missed || Date.now() - scan.checkedAt > RECHECK_MS;
+  const started = { events, mounts, checkedAt: recheck ? Date.now() : scan.checkedAt };
   const found: Finding[] = [];
   const queue = [{ folder: scan.top, suspect: false }];
   let own = 0;
   let reads = 0;
   for (const { folder, suspect } of queue) {
-    const watched = !folder.vendored && ++own > STAT_FOLDERS && process.platform === 'linux';
+    if (!folder.vendored) own++;
     const believed = !recheck && !suspect && !folder.signalled && (folder.vendored || folder.watcher);
-    const changed = !believed && refresh(folder, watched, marker);
+    const changed = !believed && refresh(scan, folder, own, marker);
     if (changed && ++reads % READS_FOR_EACH_TURN === 0) await nextTurn();
     for (const finding of folder.findings) found.push(finding);
     for (const child of folder.children.values()) {
@@ -160,6 +184,8 @@ export function scanFor(root: string, marker: Marker): Promise<Finding[]> {
     top: newFolder(root, false, false),
     checkedAt: Date.now(),
     events: queuedEvents(),
+    mounts: '',
+    devices: new Map(),
     mutex: new Mutex(),
     expiry: setTimeout(() => {
       scans.delete(root);

@@ -1,3 +1,4 @@
+import { execFileSync } from 'node:child_process';
 import { mkdirSync, renameSync } from 'node:fs';
 import { join, relative } from 'node:path';
 import { test } from 'uvu';
@@ -8,7 +9,7 @@ import { folder, put } from '../changes/checkout.ts';
 const marker = (entry) => (entry.name === '.env' ? 'hidden' : undefined);
 const scan = async (root) => (await scanFor(root, marker)).map(({ path }) => relative(root, path)).sort();
 
-for (const folders of [3, 700]) {
+for (const folders of [3, 100, 700]) {
   test(`a secret that was just added, moved or removed is known at once, among ${folders} folders`, async () => {
     const root = folder();
     for (let at = 0; at < folders; at++) mkdirSync(join(root, `p${at}/src/deep`), { recursive: true });
@@ -26,6 +27,22 @@ for (const folders of [3, 700]) {
     }
   });
 }
+
+test('a secret is known at once when its folder is mounted on a watched one', () => {
+  const [root, mounted] = [join(folder(), 'my café'), folder()];
+  for (let at = 0; at < 100; at++) mkdirSync(join(root, `p${at}/src/deep`), { recursive: true });
+  put(mounted, { '.env': '' });
+  const script = `import { execFileSync } from 'node:child_process';
+    import { scanFor } from '${new URL('../../../lib/sandbox/scan.ts', import.meta.url)}';
+    const [root, mounted] = process.argv.slice(1);
+    const scan = () => scanFor(root, ${marker});
+    await scan();
+    execFileSync('mount', ['--bind', mounted, root + '/p1/src/deep']);
+    console.log((await scan())[0]?.path);`;
+  const node = [process.execPath, '--import', 'tsx', '--input-type=module', '-e', script, root, mounted];
+  const found = execFileSync('unshare', ['--map-root-user', '--mount', ...node], { encoding: 'utf8' });
+  assert.is(found, `${root}/p1/src/deep/.env\n`);
+});
 
 test('installed packages are searched, again when one is added', async () => {
   const root = folder();
