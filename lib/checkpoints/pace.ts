@@ -1,6 +1,7 @@
 import { setImmediate } from 'node:timers/promises';
 
-const SLICE_MS = 8;
+/** A step of another session waits for about six slices. */
+const SLICE_MS = 1;
 
 /** Cuts synchronous work into slices, between which the event loop runs. Synchronous file calls cost a fifth of the others. */
 export class Pace {
