@@ -6,6 +6,7 @@ import type { Environment } from '../../lib/base/environment.ts';
 import type { EphemeralReport } from '../../lib/protocol/wire.ts';
 import { findProvider } from '../../lib/providers/catalog.ts';
 import { closeIdleConnections } from '../../lib/providers/connections.ts';
+import { loadTls } from '../../lib/providers/connectors.ts';
 import { preload, requestReply } from '../../lib/providers/request.ts';
 import { Redactor } from '../../lib/secrets/redactor.ts';
 import { type Locations, makePrivateFolders } from '../../lib/settings/locations.ts';
@@ -58,11 +59,13 @@ function storeNamedBy({ store = 'sqlite', workspace_id }: Settings): string {
 
 const logError = (error: unknown): void => console.error(new Date().toISOString(), error);
 
-/** Loads the likeliest protocol now, so that the first request does not wait for it. */
+/** Loads what the likeliest provider needs now, so that the first request does not wait for it. */
 function preloadProvider(settings: Settings, env: Environment): void {
   const ref = rootModel(settings, env);
   const provider = typeof ref === 'string' && findProvider(ref.slice(0, ref.indexOf('/')), settings.providers);
-  if (provider && provider.protocol !== 'acp') preload(provider.protocol).catch(logError);
+  if (!provider || provider.protocol === 'acp') return;
+  if (provider.baseUrl.startsWith('https:')) loadTls();
+  preload(provider.protocol).catch(logError);
 }
 
 /** What a supervisor's own process gives up by ending. */

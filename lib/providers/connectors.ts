@@ -16,8 +16,21 @@ export interface TunnelError extends NodeJS.ErrnoException {
   status?: number;
 }
 
-/** Shared, so that TLS sessions are too. undici's types leave out that it returns the socket. */
-const connect = buildConnector({ timeout: 0 }) as (...args: Parameters<Undici.connector>) => Socket;
+/** undici's types leave out that it returns the socket. */
+type Connect = (...args: Parameters<Undici.connector>) => Socket;
+
+const plain = buildConnector({ timeout: 0 }) as Connect;
+/** Shared, so that its TLS sessions and its context are too. */
+let secure: Connect | undefined;
+
+const connect: Connect = (options, done) => {
+  if (options.protocol !== 'https:') return plain(options, done);
+  secure ??= buildConnector({ timeout: 0, secureContext: loadTls().createSecureContext() }) as Connect;
+  return secure(options, done);
+};
+
+/** Recent versions of Node then read the root certificates on another thread. */
+export const loadTls = (): typeof import('node:tls') => process.getBuiltinModule('node:tls');
 
 /** The name and password in an address, as a header's value. */
 export function basicCredentials({ username, password }: URL): string | undefined {
