@@ -106,12 +106,16 @@ export const ownZod = {
 };
 
 /** Runs the modules whose exports are plain data, and bundles the data in their place. */
-export const precomputed = replacing('precomputed', /(built-in-tools|cli[\\/]drawings)\.ts$/, async (path, build) => {
-  const options = { bundle: true, format: 'esm', platform: 'node', external: ['web-worker'], write: false };
-  const [{ text }] = (await build.esbuild.build({ ...options, entryPoints: [path], plugins: [withoutRuntime] }))
-    .outputFiles;
-  const values = await import(`data:text/javascript,${encodeURIComponent(text)}`);
-  return Object.entries(values)
-    .map(([name, value]) => `export const ${name} = ${JSON.stringify(value)};`)
-    .join('\n');
-});
+export const precomputed = replacing(
+  'precomputed',
+  /(built-in-tools|current-limits|cli[\\/]drawings)\.ts$/,
+  async (path, build) => {
+    const options = { bundle: true, format: 'esm', platform: 'node', external: ['web-worker'], write: false };
+    const [{ text }] = (await build.esbuild.build({ ...options, entryPoints: [path], plugins: [withoutRuntime] }))
+      .outputFiles;
+    const values = await import(`data:text/javascript,${encodeURIComponent(text)}`);
+    return Object.entries(values)
+      .map(([name, value]) => `export const ${name} = ${JSON.stringify(value)};`)
+      .join('\n');
+  },
+);

@@ -7,9 +7,9 @@ import type { Failure, Model, ModelRequest, Reply, Sending } from '../../lib/pro
 import { MOST_PAUSE_MS } from '../../lib/providers/retry-time.ts';
 import type { PromptSection } from '../../lib/records/request.ts';
 import { label, type Session } from '../../lib/records/session.ts';
-import { noUsage, type Usage, usageOf } from '../../lib/records/usage.ts';
+import { type Cost, noUsage, type Usage, usageOf } from '../../lib/records/usage.ts';
 import { cacheKeyOf } from '../../lib/rules/forks.ts';
-import { charge, reserve } from '../../lib/rules/reservations.ts';
+import { budgetHolders, charge, reserve } from '../../lib/rules/reservations.ts';
 import { keepPartial } from '../../lib/rules/turn.ts';
 import { limitOn, setLimit } from '../../lib/rules/usage-limits.ts';
 import { counterHolder, requestLimit } from '../../lib/rules/workflows.ts';
@@ -130,6 +130,8 @@ export class Gateway {
   ): Promise<Exchange | Failure> {
     const { session, signal } = requester;
     const { model } = wanted;
+    const { listedCost } = model;
+    let cost = model.setCost;
     let replied = false;
     for (;;) {
       if (!queue.tryEnter(slot)) {
@@ -140,7 +142,9 @@ export class Gateway {
         await queue.enter(slot, signal);
       }
       try {
-        const admission = requester.decide((world) => this.admit(world, session, wanted, counts));
+        // Only a budget needs the price before the request. Otherwise the price list loads while the model thinks.
+        if (listedCost && budgetHolders(this.ledger.world, session).length > 0) cost = await listedCost();
+        const admission = requester.decide((world) => this.admit(world, session, wanted, cost, counts));
         if (admission.kind === 'interrupt' || admission.kind === 'limited') return admission;
         if (admission.kind === 'granted') {
           requester.waitOn('model', model.ref);
@@ -154,16 +158,18 @@ export class Gateway {
             silenceMs,
             signal,
             onSend: (sending: Sending) => (sent = sending),
+            onWritten: () => void listedCost?.().catch(() => {}),
           });
           const result = await this.requestReply(request);
           replied = result.ok;
+          if (listedCost) cost ??= await listedCost();
           if (sent && (result.ok || result.partial !== undefined))
             logRequest(requester, wanted, sent, result.ok && !result.tokens);
-          if (result.ok) return { kind: 'reply', reply: result, usage: usageOfReply(wanted, result) };
+          if (result.ok) return { kind: 'reply', reply: result, usage: usageOfReply(wanted, cost, result) };
           if (result.kind === 'rate_limit' && !isLongWait(result))
             queue.pause(result.retryAfterMs ?? backoff(failures));
           if (wasCrowdedOut(result, slot)) queue.thinOut(slot);
-          requester.decide((world) => chargeFailure(world, session, wanted, result));
+          requester.decide((world) => chargeFailure(world, session, wanted, cost, result));
           // Before the slot is given up, or the next in line would be sent.
           return isLongWait(result) ? this.noteLimit(requester, model, result) : result;
         }
@@ -176,12 +182,13 @@ export class Gateway {
     }
   }
 
-  private admit(world: World, session: Session, { model, inputTokens, maxOutput }: GatewayRequest, counts: boolean) {
+  private admit(world: World, session: Session, wanted: GatewayRequest, cost: Cost | undefined, counts: boolean) {
+    const { model, inputTokens, maxOutput } = wanted;
     if (limitOn(world, model.ref)) return { kind: 'limited' } as const;
     const holder = counterHolder(world.tree, session);
     const detail = counts && requestLimit(holder, this.settings.current.limits);
     if (detail) return { kind: 'interrupt', reason: 'limit', detail } as const;
-    const reservation = reserve(world, session, model, inputTokens, maxOutput);
+    const reservation = reserve(world, session, { ref: model.ref, cost }, inputTokens, maxOutput);
     if (reservation.kind === 'exhausted')
       return { kind: 'interrupt', reason: 'budget', detail: reservation.detail } as const;
     if (counts && reservation.kind === 'granted' && holder.counters) {
@@ -205,14 +212,14 @@ function backoff(failures: number): number {
   return Math.min(MOST_BACKOFF_MS, FIRST_BACKOFF_MS * 2 ** failures);
 }
 
-function estimate(model: Model, input: number, outputBytes: number): Usage {
+function estimate(cost: Cost | undefined, input: number, outputBytes: number): Usage {
   const tokens = { input, output: Math.ceil(outputBytes / BYTES_PER_TOKEN), cache_read: 0, cache_write: 0 };
-  return usageOf(tokens, model.cost?.(tokens));
+  return usageOf(tokens, cost?.(tokens));
 }
 
-function usageOfReply({ model, inputTokens }: GatewayRequest, { tokens, parts }: Reply): Usage {
-  if (tokens) return usageOf(tokens, model.cost?.(tokens));
-  return estimate(model, inputTokens, bytesOf({ role: 'assistant', model: model.ref, parts }));
+function usageOfReply({ model, inputTokens }: GatewayRequest, cost: Cost | undefined, { tokens, parts }: Reply): Usage {
+  if (tokens) return usageOf(tokens, cost?.(tokens));
+  return estimate(cost, inputTokens, bytesOf({ role: 'assistant', model: model.ref, parts }));
 }
 
 /** A request that the server accepted and then dropped may be billed for what it had produced. */
@@ -220,13 +227,14 @@ function chargeFailure(
   world: World,
   session: Session,
   { model, inputTokens }: GatewayRequest,
+  cost: Cost | undefined,
   { partial }: Failure,
 ): void {
   if (partial === undefined) {
     charge(world, session);
     return;
   }
-  const { input_tokens, output_tokens, usd } = estimate(model, inputTokens, Buffer.byteLength(partial));
+  const { input_tokens, output_tokens, usd } = estimate(cost, inputTokens, Buffer.byteLength(partial));
   const usage = { ...noUsage(), unconfirmed_tokens: input_tokens + output_tokens, unconfirmed_usd: usd };
   world.record(session, { type: 'cut_off', model: model.ref, turn: session.turns, usage });
   keepPartial(session, partial);

@@ -3,6 +3,7 @@
 import { loadAgents } from '../../lib/agents/agents.ts';
 import { isRefusal, refuse } from '../../lib/base/refusal.ts';
 import type { ParamsOf, ResultOf } from '../../lib/protocol/methods.ts';
+import { costOf } from '../../lib/providers/catalog.ts';
 import { PERSON } from '../../lib/records/session.ts';
 import { placesOf } from '../../lib/setup/places.ts';
 import { gatherFacts } from '../operations/facts.ts';
@@ -52,15 +53,18 @@ export function sandbox({ services, env }: Context<'services'>): Promise<ResultO
 export async function models({ services, env, settingsProblem }: Context<'services'>): Promise<ResultOf<'models'>> {
   if (settingsProblem) return refuse('invalid_settings', settingsProblem);
   const none = { input: 0, output: 0, cache_read: 0, cache_write: 0 };
-  return (await everyModel(services.settings.current, env)).map((model) => {
+  const all = await everyModel(services.settings.current, env);
+  const costs = await Promise.all(all.map(costOf));
+  return all.map((model, at) => {
+    const cost = costs[at];
     // A thousand tokens, because some prices rise for long requests.
     const perMillion = (kind: 'input' | 'output'): number =>
-      Number(((model.cost?.({ ...none, [kind]: 1000 }) ?? 0) * 1000).toFixed(4));
+      Number(((cost?.({ ...none, [kind]: 1000 }) ?? 0) * 1000).toFixed(4));
     return {
       model: model.ref,
       context_window: model.window,
       window_assumed: model.windowAssumed,
-      price: model.cost ? { input: perMillion('input'), output: perMillion('output') } : null,
+      price: cost ? { input: perMillion('input'), output: perMillion('output') } : null,
       key_variable: model.provider.keyVariable ?? null,
       usable: !missingKey(model, env),
       ...(model.program && { command: model.program.command }),

@@ -10,9 +10,12 @@ export function redactedModel(requestReply: RequestReply, redactor: Redactor): R
     redactor.holdsKey(part.type === 'call' ? part.input : part.text)
       ? redactor.redact(part.type === 'call' ? part : { type: part.type, text: part.text })
       : part;
-  // The first reply probably calls a tool, whose result must be masked. What fails here fails again then.
-  const onWritten = (): void => void redactor.prepare().catch(() => {});
   return async (request) => {
+    const onWritten = (): void => {
+      request.onWritten?.();
+      // The first reply probably calls a tool, whose result must be masked. What fails here fails again then.
+      redactor.prepare().catch(() => {});
+    };
     const result = await requestReply(extended(request, { system: redactor.redact(request.system), onWritten }));
     if (!result.ok) return redactor.redact(result);
     return extended(result, { parts: result.parts.map(redactPart), reason: redactor.redact(result.reason) });

@@ -61,7 +61,7 @@ export function checkPriced(
   budget: Budget | undefined,
   above: Session[],
 ): Refusal | undefined {
-  if (!model || model.cost || model.program?.reportsCost) return undefined;
+  if (!model || model.setCost || model.listedCost || model.program?.reportsCost) return undefined;
   const holder = above.find((each) => each.budget?.usd !== undefined);
   return holder || budget?.usd !== undefined ? refuse('unknown_model', unpriced(model, holder)) : undefined;
 }

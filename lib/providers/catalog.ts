@@ -1,11 +1,12 @@
 /** What is known of each model: from settings, the price list, and what its server has taught us. */
 
 import type { Environment } from '../base/environment.ts';
-import type { Tokens } from '../records/usage.ts';
+import type { Cost } from '../records/usage.ts';
 import { entry, findKey, findProvider, type Logins, type Providers } from './access.ts';
 import { azureDeploymentIn, BUILT_IN_PROVIDERS } from './built-in.ts';
 import type { Model, Price, Provider } from './exchange.ts';
 import { memoryOf } from './memory.ts';
+import type { ListedLimits } from './price-list.ts';
 import { isSmall } from './small-models.ts';
 
 export * from './access.ts';
@@ -64,13 +65,23 @@ export function defaultModel(providers: Providers, env: Environment, logins: Log
   return undefined;
 }
 
-export function costAt(price: Price): (tokens: Tokens) => number {
+export function costAt(price: Price): Cost {
   return ({ input, output, cache_read, cache_write }) =>
     ((input - cache_read - cache_write) * price.input +
       cache_read * (price.cache_read ?? price.input) +
       cache_write * (price.cache_write ?? price.input) +
       output * price.output) /
     1e6;
+}
+
+/** Undefined if no price is known. */
+export async function costOf({ setCost, listedCost }: Model): Promise<Cost | undefined> {
+  return setCost ?? listedCost?.();
+}
+
+async function listedLimits(name: string, id: string): Promise<ListedLimits | 'unlisted' | undefined> {
+  const { CURRENT_LIMITS } = await import('./current-limits.ts');
+  return CURRENT_LIMITS[`${name}/${id}`] ?? (await import('./price-list.ts')).lookUp(name, id);
 }
 
 /** The `context_window` that settings give a model. */
@@ -94,7 +105,7 @@ export async function describeModel(
   const baseId = own?.base_model ?? id;
   const settings = { ...shared, ...own };
   const settled = own && settings.context_window && settings.price && settings.max_output_tokens;
-  const listing = isHosted(name) && !settled ? (await import('./price-list.ts')).lookUp(name, baseId) : undefined;
+  const listing = isHosted(name) && !settled ? await listedLimits(name, baseId) : undefined;
   const listed = listing === 'unlisted' ? undefined : listing;
 
   const memory = memoryOf(provider, id, home);
@@ -108,7 +119,7 @@ export async function describeModel(
       ? Math.min(settings.max_output_tokens, Math.ceil(window / 2))
       : settings.max_output_tokens;
   const price = settings.price ?? (localWindow ? FREE : undefined);
-  const cost = price ? costAt(price) : listed?.cost;
+  const listedCost = async (): Promise<Cost> => (await import('./price-list.ts')).listedCost(name, baseId);
   return {
     ref,
     id,
@@ -122,7 +133,7 @@ export async function describeModel(
     vision: settings.vision,
     memory,
     unlisted: listing === 'unlisted' && !own,
-    ...(cost && { cost }),
+    ...(price ? { setCost: costAt(price) } : listed && { listedCost }),
   };
 }
 

@@ -6,7 +6,7 @@ import type { ImageType, WithImages } from '../records/image.ts';
 import type { PermissionMode } from '../records/modes.ts';
 import type { ReplyContent, ReplyPart } from '../records/parts.ts';
 import type { Adjustments } from '../records/request.ts';
-import type { PricedModel, Tokens } from '../records/usage.ts';
+import type { Cost, Tokens } from '../records/usage.ts';
 
 export const PROTOCOLS = ['openai-chat', 'openai-responses', 'anthropic', 'google'] as const;
 export type Protocol = (typeof PROTOCOLS)[number];
@@ -108,7 +108,9 @@ export interface ModelMemory {
   rememberWindow(tokens: number): void;
 }
 
-export interface Model extends PricedModel {
+export interface Model {
+  /** `provider/model-id`. */
+  ref: string;
   id: string;
   /** The published model that it behaves as: its `base_model`, or else its id. */
   baseId: string;
@@ -126,6 +128,10 @@ export interface Model extends PricedModel {
   simple?: boolean;
   /** Whether it can see images, if settings say. */
   vision?: boolean;
+  /** By the price in settings, or nothing for a local server. */
+  setCost?: Cost;
+  /** By the published price, if there is one and no `setCost`. The first call loads the price list. */
+  listedCost?(): Promise<Cost>;
   memory: ModelMemory;
   /** The provider has a catalogue, and neither it nor settings name this model. */
   unlisted: boolean;

@@ -1,11 +1,10 @@
 /** Published windows and prices. The package is slow to load, so reach this file only through `import()`. */
 import { calcPrice, findProvider } from '@pydantic/genai-prices';
-import type { Tokens } from '../records/usage.ts';
+import type { Cost } from '../records/usage.ts';
 
-export interface Listing {
+export interface ListedLimits {
   window?: number;
   maxOutput?: number;
-  cost: (tokens: Tokens) => number;
 }
 
 /** The list also holds retired models, other makers' models, and models that cannot chat. */
@@ -34,29 +33,38 @@ function promptWindow(id: string, listed: number | undefined): number | undefine
   return /gpt-[5-9]/.test(id) && listed >= 400_000 ? listed - GPT_RESERVED_TOKENS : listed;
 }
 
-/** Undefined where the list does not cover the provider. Vercel charges each maker's own price. */
-export function lookUp(providerId: string, id: string): Listing | 'unlisted' | undefined {
-  if (providerId === 'vercel') {
-    const [maker = '', ...rest] = id.split('/');
-    const name = maker === 'anthropic' ? rest.join('/').replace('.', '-') : rest.join('/');
-    return Object.hasOwn(CURRENT, maker) ? lookUp(maker, name) : undefined;
-  }
+/** Where a model stands in the list. Vercel charges each maker's own price. */
+function placeOf(providerId: string, id: string): { providerId: string; id: string } {
+  if (providerId !== 'vercel') return { providerId, id };
+  const [maker = '', ...rest] = id.split('/');
+  return { providerId: maker, id: maker === 'anthropic' ? rest.join('/').replace('.', '-') : rest.join('/') };
+}
+
+/** Undefined where the list does not cover the provider. */
+export function lookUp(provider: string, modelId: string): ListedLimits | 'unlisted' | undefined {
+  const { providerId, id } = placeOf(provider, modelId);
+  if (provider === 'vercel' && !Object.hasOwn(CURRENT, providerId)) return undefined;
   const model = calcPrice({}, id, { providerId })?.model;
   if (!model) return 'unlisted';
   return {
     window: promptWindow(id, model.context_window),
     maxOutput: OUTPUT_TOKENS.find(([family]) => family.test(id))?.[1],
-    cost(tokens) {
-      const usage = {
-        input_tokens: tokens.input,
-        output_tokens: tokens.output,
-        cache_read_tokens: tokens.cache_read,
-        cache_write_tokens: tokens.cache_write,
-      };
-      const price = calcPrice(usage, id, { providerId });
-      if (!price) throw new Error(`The price of ${id} has left the list.`);
-      return price.total_price;
-    },
+  };
+}
+
+/** For a model that `lookUp` finds. */
+export function listedCost(provider: string, modelId: string): Cost {
+  const { providerId, id } = placeOf(provider, modelId);
+  return (tokens) => {
+    const usage = {
+      input_tokens: tokens.input,
+      output_tokens: tokens.output,
+      cache_read_tokens: tokens.cache_read,
+      cache_write_tokens: tokens.cache_write,
+    };
+    const price = calcPrice(usage, id, { providerId });
+    if (!price) throw new Error(`The price of ${id} has left the list.`);
+    return price.total_price;
   };
 }
 

@@ -8,12 +8,15 @@ export interface Tokens {
   cache_write: number;
 }
 
+/** Dollars for one request. */
+export type Cost = (tokens: Tokens) => number;
+
 /** As much of a model as budgets need. */
 export interface PricedModel {
   /** `provider/model-id`. */
   ref: string;
-  /** Dollars for one request. Absent if no price is known. */
-  cost?: (tokens: Tokens) => number;
+  /** Undefined if no price is known. */
+  cost: Cost | undefined;
 }
 
 export interface Budget {

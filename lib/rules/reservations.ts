@@ -17,6 +17,10 @@ export type Reservation =
   | { kind: 'blocked'; by: Session }
   | { kind: 'exhausted'; detail: string };
 
+export function budgetHolders({ tree }: World, session: Session): Session[] {
+  return tree.line(session).filter(({ budget }) => budget);
+}
+
 /** Holds the most that a request can cost against every budget above the session. */
 export function reserve(
   world: World,
@@ -25,7 +29,7 @@ export function reserve(
   input: number,
   outputCap: number,
 ): Reservation {
-  const capped = world.tree.line(session).filter(({ budget }) => budget);
+  const capped = budgetHolders(world, session);
   const refused = (detail: string): Reservation => {
     const { tokens, usd } = worstCase(model, input, Math.min(USUAL_OUTPUT_TOKENS, outputCap));
     const { turn } = world.edit(session);
@@ -70,7 +74,7 @@ export function chargeCutOff(world: World, session: Session): void {
   charge(world, session, usage);
 }
 
-export function unpriced(model: PricedModel, holder?: Session): string {
+export function unpriced(model: { ref: string }, holder?: Session): string {
   const budget = holder ? `the dollar budget of ${label(holder)}` : 'a dollar budget';
   return `${model.ref} has no known price, so it cannot run under ${budget}. Set its price in settings, or use a token budget.`;
 }

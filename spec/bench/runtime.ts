@@ -33,11 +33,16 @@ export async function toFirstRequest(w, run = ask) {
 export function start(): Promise<Row[]> {
   return withWorkspace({}, async (w) => {
     await toFirstRequest(w);
-    const cold = await medianOf(9, () => w.brood('stop').then(() => toFirstRequest(w)));
+    const coldStart = () => medianOf(9, () => w.brood('stop').then(() => toFirstRequest(w)));
+    const cold = await coldStart();
     const warm = await medianOf(9, () => toFirstRequest(w));
+    // A hosted provider's model has a published window and price.
+    w.configure({ model: 'openai/gpt-5', providers: { openai: w.server.provider('openai-chat') } });
+    const hosted = await coldStart();
     return [
       { name: 'start to first request, supervisor cold', value: cold, unit: 'ms' },
       { name: 'start to first request, supervisor warm', value: warm, unit: 'ms' },
+      { name: 'start to first request, cold, with a hosted model', value: hosted, unit: 'ms' },
     ];
   });
 }

@@ -70,4 +70,22 @@ spec('ten parallel children stay within one budget across a crash, and go on onc
   assert.equal((await w.settled(id)).interrupted, []);
 });
 
+spec(
+  "a hosted model is charged its published price, also as a supervisor's first request under a budget",
+  async (w) => {
+    w.configure({ providers: { anthropic: w.server.provider('anthropic', { context_window: undefined }) } });
+    w.script = () => ({ text: 'done', usage: { input: 1000, output: 100 } });
+    for (const id of ['claude-haiku-4-5', 'claude-haiku-4-5-20251001']) {
+      const ask = async (...flags) => {
+        await w.brood('stop');
+        return w.json('ask', 'hello', '--model', `anthropic/${id}`, ...flags);
+      };
+      assert.is((await ask()).usage.usd.toFixed(6), '0.001500', id);
+      assert.is((await ask('--budget-usd', '1')).usage.usd.toFixed(6), '0.001500', id);
+      const { status, usage } = await ask('--budget-usd', '0.001');
+      assert.equal([status, usage.requests], ['interrupted', 0], id);
+    }
+  },
+);
+
 test.run();

@@ -3,6 +3,7 @@ import { inspect } from 'node:util';
 import { test } from 'uvu';
 import { equal, is, match, not, throws } from 'uvu/assert';
 import {
+  costOf,
   defaultModel,
   describeModel,
   findKey,
@@ -74,7 +75,8 @@ test('a deployment has the window and price of its base_model, and with none has
     ['azure/prod', 'azure/other', 'openai/gpt-5'].map((ref) => describeModel(ref, providers)),
   );
   const tokens = { input: 1000, output: 1000, cache_read: 0, cache_write: 0 };
-  equal([named.id, named.window, named.cost(tokens), bare.cost], ['prod', real.window, real.cost(tokens), undefined]);
+  const [namedCost, bareCost, realCost] = await Promise.all([named, bare, real].map(costOf));
+  equal([named.id, named.window, namedCost(tokens), bareCost], ['prod', real.window, realCost(tokens), undefined]);
 });
 
 test('headers are filled from variables, and those that hold secrets are known', () => {
