@@ -3,6 +3,7 @@ import { existsSync } from 'node:fs';
 import { createActor, toPromise, waitFor } from 'xstate';
 import { systemClock } from '../../lib/base/clock.ts';
 import type { Environment } from '../../lib/base/environment.ts';
+import { forgoWatches } from '../../lib/base/folder-watch.ts';
 import type { EphemeralReport } from '../../lib/protocol/wire.ts';
 import { findProvider } from '../../lib/providers/catalog.ts';
 import { closeIdleConnections } from '../../lib/providers/connections.ts';
@@ -86,6 +87,7 @@ export async function startSupervisor({
 }: StartOptions): Promise<Supervisor> {
   let listener: Listener | undefined;
   let pool: ThreadPool | undefined;
+  if (embedded) forgoWatches();
 
   async function open(): Promise<Services> {
     makePrivateFolders(locations);

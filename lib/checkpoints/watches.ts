@@ -1,6 +1,6 @@
 import { closeSync, type FSWatcher, openSync, readFileSync, unlinkSync, watch } from 'node:fs';
 import { basename, join } from 'node:path';
-import { isLocal, queuedEvents, stopWatch, watchFolder } from '../base/folder-watch.ts';
+import { isOnLocalDisk, queuedEvents, stopWatch, watchFolder } from '../base/folder-watch.ts';
 
 const FLUSH_TIMEOUT_MS = 1000;
 
@@ -34,7 +34,7 @@ export class Watches {
 
   /** Watches a folder anew, since one that was deleted and made again may even have the same inode. */
   add(folder: string, device: number): void {
-    if (!isLocal(folder, device, this.devices)) throw new Error(`${folder} is not on a local file system.`);
+    if (!isOnLocalDisk(folder, device, this.devices)) throw new Error(`${folder} is not on a local file system.`);
     const former = this.watchers.get(folder);
     if (!former && totals.watches >= this.mostWatches) throw new Error('There are too many folders to watch.');
     const watcher = watchFolder(folder, (name) => {

@@ -2,7 +2,7 @@ import { type Dirent, type FSWatcher, lstatSync, readFileSync } from 'node:fs';
 import { setImmediate as nextTurn } from 'node:timers/promises';
 import { isWithin } from '../authority/paths.ts';
 import { entriesIn, onDisk } from '../base/file-names.ts';
-import { isLocal, queuedEvents, stopWatch, watchFolder } from '../base/folder-watch.ts';
+import { isOnLocalDisk, queuedEvents, stopWatch, watchFolder } from '../base/folder-watch.ts';
 import { Mutex } from '../base/mutex.ts';
 
 export interface Finding {
@@ -14,8 +14,8 @@ export interface Finding {
 export type Marker = (entry: Dirent, path: string, vendored: boolean) => Finding['mark'] | undefined;
 
 /**
- * This many folders, the shallowest, are checked by their change time, before and after each command. Others are watched,
- * which costs no call, but is less sure on a file system that is not local.
+ * How many folders, the shallowest, are checked by their change time, before and after each command. Others are watched,
+ * which costs no call. A remote file system has more checked, since its watches miss what other machines do.
  */
 const STAT_FOLDERS = { local: 50, remote: 500 };
 const MAX_WATCHERS = 30_000;
@@ -82,14 +82,14 @@ function startWatching(folder: Folder): void {
     }).on('error', () => unwatch(folder));
     watchers++;
   } catch {
-    // The user has no watches left. The folder is checked by its change time instead.
+    // The user may have no watches left. The folder is checked by its change time instead.
   }
 }
 
 /** `rank` counts the workspace's own folders from the top. */
 function isWatched({ path, vendored }: Folder, rank: number, device: number, { devices }: Scan): boolean {
   if (vendored || process.platform !== 'linux' || rank <= STAT_FOLDERS.local) return false;
-  return rank > STAT_FOLDERS.remote || isLocal(path, device, devices);
+  return rank > STAT_FOLDERS.remote || isOnLocalDisk(path, device, devices);
 }
 
 /** A watcher is not told when something is mounted on its folder. The kernel's table has white space and `\` in octal. */

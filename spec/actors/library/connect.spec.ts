@@ -1,4 +1,5 @@
 import { execFile } from 'node:child_process';
+import { mkdirSync, readFileSync, utimesSync, watch, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { promisify } from 'node:util';
 import { test } from 'uvu';
@@ -7,7 +8,7 @@ import { Client } from '../../../actors/client/client.ts';
 import { BroodError } from '../../../actors/index.ts';
 import { eventsOf } from '../../../actors/library/streams.ts';
 import { storeFile } from '../../../lib/store/sqlite.ts';
-import { gate, isAlive, never, until } from '../../support/workspace.ts';
+import { gate, isAlive, never, outputsOf, shell, stepOf, until } from '../../support/workspace.ts';
 import { calling, failure, obedient, withLibrary } from './rig.ts';
 
 const run = promisify(execFile);
@@ -158,7 +159,7 @@ test(
 test(
   'hosting again and again leaves no thread, timer, socket or open file behind',
   withLibrary({ settings: { allow: ['touch made'] } }, async (w) => {
-    // Enough folders for the sandbox to watch some.
+    // Enough folders for checkpoints to try watching them.
     for (let at = 0; at < 510; at++) w.write(`${at}/file`, '');
     const program = `
       import { readdirSync } from 'node:fs';
@@ -198,6 +199,28 @@ test(
       await brood.message({ send: { id: session.id, content: 'two', wait: true } });
       assert.is((await brood.ask('one', options)).result.text, 'heard one');
     }
+  }),
+);
+
+test(
+  "a flood in a host's own watch hides no new secret from the sandbox",
+  withLibrary({}, async (w, open) => {
+    for (let at = 0; at < 200; at++) mkdirSync(join(w.root, `p${at}/src/deep`), { recursive: true });
+    const busy = ['a', 'b'].map((name) => join(w.base, name));
+    for (const file of busy) writeFileSync(file, '');
+    const own = watch(w.base, { persistent: false });
+    const queueSize = Number(readFileSync('/proc/sys/fs/inotify/max_queued_events', 'utf8'));
+    w.script = (request) => {
+      if (stepOf(request) === 2) return { text: outputsOf(request)[0] };
+      if (stepOf(request) === 1) {
+        for (let at = 0; at <= queueSize; at++) utimesSync(busy[at % 2], at, at);
+        w.write('p199/src/deep/.env', 'TOKEN=12345678');
+      }
+      return { calls: [shell('touch made; find . -name .env -exec grep -c TOKEN {} +')] };
+    };
+    const { result } = await (await open({ host: {} })).ask('go');
+    own.close();
+    assert.match(result.text, /^0\n/);
   }),
 );
 
