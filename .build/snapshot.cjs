@@ -1,9 +1,9 @@
 // What the supervisor's start-up snapshot holds. Node compiles a function of its own at the first call, so the usual
 // calls are made here. Every thread reads the snapshot's functions again as it boots, and keeps them in memory. So
 // brood's own code stays out, and so do `crypto` and other modules that are only loaded, which gain nothing here.
+// It runs in an empty folder, which its maker removes.
 const fs = require('node:fs');
 const { once } = require('node:events');
-const { tmpdir } = require('node:os');
 const { join, relative } = require('node:path');
 const { Duplex } = require('node:stream');
 const { fileURLToPath, pathToFileURL } = require('node:url');
@@ -57,15 +57,7 @@ async function rehearseStreams() {
   await new Promise((resolve) => setTimeout(setImmediate, 1, resolve));
 }
 
-async function rehearse() {
-  const folder = fs.mkdtempSync(join(tmpdir(), 'brood-snapshot-'));
-  try {
-    rehearseFiles(folder);
-    await rehearseStreams();
-    if (HOLDS_SOCKETS) await rehearseSockets(join(folder, 'socket'));
-  } finally {
-    fs.rmSync(folder, { recursive: true });
-  }
-}
-
-rehearse();
+rehearseFiles(process.cwd());
+rehearseStreams();
+// The folder's file system may take no sockets. The path is relative, since a socket's must be short.
+if (HOLDS_SOCKETS) rehearseSockets('./socket').catch(() => {});

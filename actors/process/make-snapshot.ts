@@ -27,8 +27,8 @@ const LOAD = "for (const name of ['v8', 'net', 'https', 'crypto', 'child_process
 const TRIAL = `${LOAD} new (require('node:worker_threads').Worker)("${LOAD}", { eval: true });`;
 
 /** A snapshot is a heap on disk, so Node is given none of the person's variables. */
-function succeeds(args: string[]): boolean {
-  return spawnSync(process.execPath, args, { cwd: '/', env: {}, stdio: 'ignore', timeout: LIMIT_MS }).status === 0;
+function succeeds(args: string[], cwd = '/'): boolean {
+  return spawnSync(process.execPath, args, { cwd, env: {}, stdio: 'ignore', timeout: LIMIT_MS }).status === 0;
 }
 
 function starts(options: string[]): boolean {
@@ -59,14 +59,16 @@ function removeOld(folder: string): void {
 
 function make(place: string): void {
   const draft = `${place}.${process.pid}`;
+  const scratch = `${draft}.files`;
   const options = optionsFor(draft);
   try {
-    if (!succeeds([...options, '--build-snapshot', builtFile('snapshot.cjs')]) || !starts(options)) return;
+    mkdirSync(scratch, { recursive: true });
+    if (!succeeds([...options, '--build-snapshot', builtFile('snapshot.cjs')], scratch) || !starts(options)) return;
     writeFileSync(draft, readFileSync(draft), { flush: true });
     renameSync(draft, place);
     removeOld(dirname(place));
   } finally {
-    rmSync(draft, { force: true });
+    for (const path of [draft, scratch]) rmSync(path, { force: true, recursive: true });
   }
 }
 

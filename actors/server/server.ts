@@ -64,6 +64,7 @@ export async function listen(locations: Locations, supervisor: SupervisorActor, 
   let ours: string | undefined;
   const bind = async (): Promise<void> => {
     makePrivateFolders(locations);
+    // Unless it is exclusive, Node loads its `cluster` module first.
     await once(server.listen({ path, backlog: 4096, exclusive: true }), 'listening');
     ours = identityOf(path);
   };
