@@ -131,7 +131,7 @@ export class Gateway {
     const { session, signal } = requester;
     const { model } = wanted;
     const { listedCost } = model;
-    let cost = model.setCost;
+    let cost = model.fixedCost;
     let replied = false;
     for (;;) {
       if (!queue.tryEnter(slot)) {
@@ -142,7 +142,7 @@ export class Gateway {
         await queue.enter(slot, signal);
       }
       try {
-        // Only a budget needs the price before the request. Otherwise the price list loads while the model thinks.
+        // A request under any budget reserves its price. For others, the price list loads while the model thinks.
         if (listedCost && budgetHolders(this.ledger.world, session).length > 0) cost = await listedCost();
         const admission = requester.decide((world) => this.admit(world, session, wanted, cost, counts));
         if (admission.kind === 'interrupt' || admission.kind === 'limited') return admission;
@@ -162,7 +162,8 @@ export class Gateway {
           });
           const result = await this.requestReply(request);
           replied = result.ok;
-          if (listedCost) cost ??= await listedCost();
+          // An upgrade may have removed the list. The reply is kept all the same, and counts as unpriced.
+          if (listedCost) cost ??= await listedCost().catch((error) => void console.error(error));
           if (sent && (result.ok || result.partial !== undefined))
             logRequest(requester, wanted, sent, result.ok && !result.tokens);
           if (result.ok) return { kind: 'reply', reply: result, usage: usageOfReply(wanted, cost, result) };

@@ -3,7 +3,7 @@
 import { loadAgents } from '../../lib/agents/agents.ts';
 import { isRefusal, refuse } from '../../lib/base/refusal.ts';
 import type { ParamsOf, ResultOf } from '../../lib/protocol/methods.ts';
-import { costOf } from '../../lib/providers/catalog.ts';
+import { loadCost } from '../../lib/providers/catalog.ts';
 import { PERSON } from '../../lib/records/session.ts';
 import { placesOf } from '../../lib/setup/places.ts';
 import { gatherFacts } from '../operations/facts.ts';
@@ -54,7 +54,7 @@ export async function models({ services, env, settingsProblem }: Context<'servic
   if (settingsProblem) return refuse('invalid_settings', settingsProblem);
   const none = { input: 0, output: 0, cache_read: 0, cache_write: 0 };
   const all = await everyModel(services.settings.current, env);
-  const costs = await Promise.all(all.map(costOf));
+  const costs = await Promise.all(all.map(loadCost));
   return all.map((model, at) => {
     const cost = costs[at];
     // A thousand tokens, because some prices rise for long requests.

@@ -1,4 +1,5 @@
 import { type Refusal, refuse } from '../base/refusal.ts';
+import { hasPrice } from '../providers/catalog.ts';
 import type { Model } from '../providers/exchange.ts';
 import type { Effort } from '../records/effort.ts';
 import type { HookFile } from '../records/hooks.ts';
@@ -61,7 +62,7 @@ export function checkPriced(
   budget: Budget | undefined,
   above: Session[],
 ): Refusal | undefined {
-  if (!model || model.setCost || model.listedCost || model.program?.reportsCost) return undefined;
+  if (!model || hasPrice(model) || model.program?.reportsCost) return undefined;
   const holder = above.find((each) => each.budget?.usd !== undefined);
   return holder || budget?.usd !== undefined ? refuse('unknown_model', unpriced(model, holder)) : undefined;
 }

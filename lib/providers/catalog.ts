@@ -74,9 +74,11 @@ export function costAt(price: Price): Cost {
     1e6;
 }
 
+export const hasPrice = ({ fixedCost, listedCost }: Model): boolean => Boolean(fixedCost ?? listedCost);
+
 /** Undefined if no price is known. */
-export async function costOf({ setCost, listedCost }: Model): Promise<Cost | undefined> {
-  return setCost ?? listedCost?.();
+export async function loadCost({ fixedCost, listedCost }: Model): Promise<Cost | undefined> {
+  return fixedCost ?? listedCost?.();
 }
 
 async function listedLimits(name: string, id: string): Promise<ListedLimits | 'unlisted' | undefined> {
@@ -133,7 +135,7 @@ export async function describeModel(
     vision: settings.vision,
     memory,
     unlisted: listing === 'unlisted' && !own,
-    ...(price ? { setCost: costAt(price) } : listed && { listedCost }),
+    ...(price ? { fixedCost: costAt(price) } : listed && { listedCost }),
   };
 }
 

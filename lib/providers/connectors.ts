@@ -29,7 +29,7 @@ const connect: Connect = (options, done) => {
   return secure(options, done);
 };
 
-/** Recent versions of Node then read the root certificates on another thread. */
+/** Worth calling early: once the module is loaded, recent versions of Node read the root certificates in the background. */
 export const loadTls = (): typeof import('node:tls') => process.getBuiltinModule('node:tls');
 
 /** The name and password in an address, as a header's value. */

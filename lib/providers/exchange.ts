@@ -128,9 +128,9 @@ export interface Model {
   simple?: boolean;
   /** Whether it can see images, if settings say. */
   vision?: boolean;
-  /** By the price in settings, or nothing for a local server. */
-  setCost?: Cost;
-  /** By the published price, if there is one and no `setCost`. The first call loads the price list. */
+  /** By the price in settings. A built-in local server's is zero. */
+  fixedCost?: Cost;
+  /** By the published price, if there is one and no `fixedCost`. The first call loads the price list. */
   listedCost?(): Promise<Cost>;
   memory: ModelMemory;
   /** The provider has a catalogue, and neither it nor settings name this model. */

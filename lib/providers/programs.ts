@@ -143,6 +143,6 @@ export function describeAgent(program: AgentProgram, id: string, env: Environmen
     maxOutput: ASSUMED_WINDOW_TOKENS / 4,
     memory: memoryOf(provider, id, undefined),
     unlisted: id !== DEFAULT_MODEL && !own,
-    ...(price && { setCost: costAt(price) }),
+    ...(price && { fixedCost: costAt(price) }),
   };
 }

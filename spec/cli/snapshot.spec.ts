@@ -5,6 +5,7 @@ import {
   mkdirSync,
   readdirSync,
   readFileSync,
+  rmSync,
   symlinkSync,
   utimesSync,
   writeFileSync,
@@ -172,6 +173,17 @@ test(
     ];
     assert.ok(first.length > plain.length);
     assert.ok(second.equals(first));
+  }),
+);
+
+test(
+  'a reply is kept, as unpriced, if an upgrade has removed the price list from under its supervisor',
+  inWorkspace({}, async (w) => {
+    const { dist, run } = install(w);
+    w.configure({ model: 'openai/gpt-5', providers: { openai: w.server.provider('openai-chat') } });
+    for (const name of readdirSync(dist)) if (name.startsWith('supervisor.price-list')) rmSync(join(dist, name));
+    const { result, usage } = JSON.parse((await run('ask', 'hello', '--json')).stdout);
+    assert.equal([result, usage.requests, usage.unpriced_requests, w.server.requests.length], ['done', 1, 1, 1]);
   }),
 );
 

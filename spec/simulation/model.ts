@@ -124,7 +124,7 @@ export function simulatedModel(sim: Simulation, life: Lifetime) {
     const over = sim.watch.requested(
       request,
       life,
-      billed && { tokens: billed.input + billed.output, usd: model.setCost(billed) },
+      billed && { tokens: billed.input + billed.output, usd: model.fixedCost(billed) },
     );
 
     expectOwnThread(sim, life, session, () => inFlight.has(request) && !signal.aborted);

@@ -40,7 +40,7 @@ function requirementOf({ name, command, args, folders }: AgentProgram): Requirem
 function spendingProblem(world: World, { session, parts }: SessionRun, model: AgentModel): AcpHappening | undefined {
   const limit = requestLimit(counterHolder(world.tree, session), parts.services.settings.current.limits);
   if (limit) return { type: 'failure', reason: 'limit', detail: limit };
-  const priced = { ref: model.ref, cost: model.setCost ?? (model.program.reportsCost ? () => 0 : undefined) };
+  const priced = { ref: model.ref, cost: model.fixedCost ?? (model.program.reportsCost ? () => 0 : undefined) };
   const reservation = reserve(world, session, priced, 0, 1);
   charge(world, session);
   const detail = reservation.kind === 'exhausted' ? reservation.detail : spentDollars(world, session);

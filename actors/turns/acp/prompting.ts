@@ -209,7 +209,7 @@ export class Prompt {
     const estimate = { input, output: Math.ceil(writtenChars / BYTES_PER_TOKEN), cache_read: 0, cache_write: 0 };
     const tokens = reportedTokens(response) ?? estimate;
     const reported = usd === undefined ? undefined : costSince(this.run.session.acp?.usd, usd);
-    return usageOf(tokens, this.admitted.model.setCost?.(tokens) ?? reported);
+    return usageOf(tokens, this.admitted.model.fixedCost?.(tokens) ?? reported);
   }
 
   private settle(world: World, response: PromptResponse | undefined, failure: AcpHappening | undefined): void {

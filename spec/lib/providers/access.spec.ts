@@ -3,13 +3,13 @@ import { inspect } from 'node:util';
 import { test } from 'uvu';
 import { equal, is, match, not, throws } from 'uvu/assert';
 import {
-  costOf,
   defaultModel,
   describeModel,
   findKey,
   findProvider,
   isLocal,
   keyAdvice,
+  loadCost,
   secretsOf,
   setUpProblem,
 } from '../../../lib/providers/catalog.ts';
@@ -75,7 +75,7 @@ test('a deployment has the window and price of its base_model, and with none has
     ['azure/prod', 'azure/other', 'openai/gpt-5'].map((ref) => describeModel(ref, providers)),
   );
   const tokens = { input: 1000, output: 1000, cache_read: 0, cache_write: 0 };
-  const [namedCost, bareCost, realCost] = await Promise.all([named, bare, real].map(costOf));
+  const [namedCost, bareCost, realCost] = await Promise.all([named, bare, real].map(loadCost));
   equal([named.id, named.window, namedCost(tokens), bareCost], ['prod', real.window, realCost(tokens), undefined]);
 });
 

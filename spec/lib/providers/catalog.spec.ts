@@ -2,18 +2,18 @@ import { test } from 'uvu';
 import * as assert from 'uvu/assert';
 import {
   BUILT_IN_PROVIDERS,
-  costOf,
   defaultModel,
   describeModel,
   findKey,
   findProvider,
   keyVariables,
   listModels,
+  loadCost,
 } from '../../../lib/providers/catalog.ts';
 
 const local = { base_url: 'http://127.0.0.1:1/v1/', api_key_env: 'LOCAL_KEY', models: { qwen: {} } };
 const dollars = async (model, input, output, cache_read = 0, cache_write = 0) =>
-  Number((await costOf(model))({ input, output, cache_read, cache_write }).toFixed(6));
+  Number((await loadCost(model))({ input, output, cache_read, cache_write }).toFixed(6));
 
 test('a malformed ref or an unknown provider describes nothing', async () => {
   for (const ref of ['', 'gpt-5', 'openai/', '/m', 'nobody/m', 'constructor/m', 'openai/a b']) {
@@ -86,7 +86,7 @@ test("a model's settings beat its provider's, which beat the catalogue", async (
 test('a custom provider has no price, and Ollama is free and small', async () => {
   const [custom] = await listModels('local', { local });
   assert.equal(
-    [custom.ref, await costOf(custom), custom.provider.baseUrl],
+    [custom.ref, await loadCost(custom), custom.provider.baseUrl],
     ['local/qwen', undefined, 'http://127.0.0.1:1/v1'],
   );
   const ollama = await describeModel('ollama/qwen3:8b', {});
