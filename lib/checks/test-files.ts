@@ -12,8 +12,9 @@ const TASK_FILES: [program: RegExp, file: RegExp][] = [
   [/\bmake\b/, /(^|\/)(GNUm|[Mm])akefile$/],
   [/\bjust\b/, /(^|\/)[Jj]ustfile$/],
 ];
-/** The first word of each simple command, or its second after an interpreter. */
-const SCRIPT = /(?:^|[;&|(\n])\s*(?:(?:(?:ba|z)?sh|node|tsx|python[\d.]*|ruby|perl|php)\s+)?["']?([\w./@+-]+)/g;
+/** The first word of each simple command, or its second after an interpreter. `require(` and the like begin no command. */
+const SCRIPT =
+  /(?:^|[;&|\n]|(?<!\w)\()\s*(?:(?:(?:ba|z)?sh|node|tsx|python[\d.]*|ruby|perl|php)\s+)?["']?([\w./@+-]+)/g;
 
 /** `paths` are relative to the folder that the command runs in. */
 export function testFilesAmong(paths: readonly string[], command: string): string[] {

@@ -97,6 +97,12 @@ spec(
   },
 );
 
+spec('a file that the command only requires is no test', async ({ play }) => {
+  const calls = [write('cart.js', 'exports.total = 0;'), write('check.sh', 'exit 0')];
+  const run = await play([{ calls }, { text: 'done' }], { until: `node -e 'require("./cart.js")' && (sh check.sh)` });
+  assert.equal((await run.ended()).result.changed_tests, ['check.sh']);
+});
+
 spec("until has only the session's authority: it asks, and a denial ends the turn unchecked", async ({ w, play }) => {
   const run = await play([{ text: 'done' }], { until: 'touch asked.txt', permission_mode: 'ask' });
   const { id, summary } = await until(async () => (await w.client.request('approvals', {}))[0]);
