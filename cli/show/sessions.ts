@@ -37,11 +37,12 @@ export function modelName(ref: string): string {
 
 /** What it waits on and since when, or why it stopped. */
 export function activityOf(session: SessionView, now: number): string {
-  const { status, waiting_on, reason, detail, since } = session;
+  const { status, waiting_on, reason, detail, since, last_failure } = session;
   const progress = status === 'running' && progressLine(session, now);
   if (progress) return progress;
   if (waiting_on) return `${waiting_on.kind.replace('_', ' ')} ${age(now - waiting_on.since)}: ${waiting_on.detail}`;
   if (status === 'awaiting_approval') return `a person ${age(now - since)}`;
+  if (last_failure !== undefined) return `last turn failed: ${last_failure}`;
   return [reason, detail].filter(Boolean).join(': ');
 }
 

@@ -45,6 +45,8 @@ export interface SessionView extends Live {
   since: number;
   reason?: InterruptReason;
   detail?: string;
+  /** If it is idle after a turn that failed: the start of the reason. */
+  last_failure?: string;
   /** If it is interrupted or has failed: the shell line with which a person moves it on. */
   next?: string;
   model: string;
@@ -144,6 +146,7 @@ export function viewSession(tree: Tree, session: Session, live: Live): SessionVi
     since: session.since,
     reason: session.reason,
     detail: session.detail,
+    last_failure: session.status === 'idle' ? session.lastFailure : undefined,
     next: nextStep(tree, session),
     notifications: session.notifications,
     budget: session.budget,

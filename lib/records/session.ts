@@ -194,6 +194,8 @@ export interface Session {
   held?: TurnOutcome;
   /** The event that holds its latest result. */
   lastResult?: number;
+  /** If that result is a failure: the start of its reason. */
+  lastFailure?: string;
 
   /** How many events, mails, replies and turns it has had. */
   events: number;

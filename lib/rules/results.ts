@@ -1,8 +1,11 @@
+import { snippet } from '../base/clip.ts';
 import { keys } from '../records/keys.ts';
 import type { Result } from '../records/mail.ts';
 import { type Caller, PERSON, type Session } from '../records/session.ts';
 import { deliver } from './mailbox.ts';
 import type { World } from './world.ts';
+
+const FAILURE_CHARS = 300;
 
 /** Gives one result to everyone who is owed it. A turn woken from below reports to the latest sender. */
 export function report(world: World, session: Session, outcome: Result, quietFor?: (to: Caller) => boolean): void {
@@ -16,6 +19,7 @@ export function report(world: World, session: Session, outcome: Result, quietFor
   };
   const event = world.record(session, { type: 'result', result, answers: owed.map(({ message }) => message) });
   Object.assign(session, { owed: [], denied: [], lastResult: event.n });
+  session.lastFailure = result.status === 'failed' ? snippet(result.reason ?? '', FAILURE_CHARS) : undefined;
   for (const { message } of owed) world.put(keys.result(message), event.n);
 
   const passed = session.mode === 'one_off' || session.notifications?.terminal?.[result.status] !== false;

@@ -15,6 +15,7 @@ function rewindSession(world: World, session: Session, change: SessionRewind, re
   const { conversation, lifecycle, notes, news, base } = change;
   if (conversation) {
     const { hidden, contextFrom, lastResult, situation } = conversation.state;
+    if (lastResult !== session.lastResult) session.lastFailure = undefined;
     Object.assign(world.edit(session), { hidden, contextFrom, lastResult, context: undefined, acp: undefined });
     if (session.situation) session.situation.latest = situation;
     world.record(session, { type: 'rewound', turn: conversation.turn, redo });
