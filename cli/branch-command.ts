@@ -54,7 +54,8 @@ export abstract class ResultCommand extends WaitingCommand {
     const [paused] = status === 'interrupted' && !outcome ? await this.request('tree', { id }) : [];
     if (paused?.status === 'interrupted') this.tell(howToResume(paused));
     else if (outcome !== 'completed') this.tell(`${id} ${outcome ?? `is ${status}`}.`);
-    for (const remark of remarksOn(answer)) this.tell(remark);
+    // The reason of an interruption has just been told.
+    for (const remark of remarksOn(paused ? { ...answer, reason: undefined } : answer)) this.tell(remark);
   }
 }
 

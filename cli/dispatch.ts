@@ -10,6 +10,13 @@ import { endLine } from './waiting/end-line.ts';
 
 const USAGE = 2;
 
+/** What people type out of habit. */
+const OTHER_AGENTS_FLAGS = new Map([
+  ...['-p', '--print'].map((flag) => [flag, '`brood ask "…"` gives a task and prints the answer.'] as const),
+  ['--resume', '`brood open ID` opens a session, and `brood --continue` the latest.'],
+  ['--dangerously-skip-permissions', '`--permission-mode yolo` runs everything without asking.'],
+]);
+
 function misused(args: string[], message: string): number {
   const refusal = refuse('invalid_command', message);
   const streams = args.includes('ask') && flagsIn(args).includes('--events');
@@ -28,12 +35,18 @@ function flagsIn(args: readonly string[]): string[] {
 function explain({ message }: Error, args: readonly string[], definition: Definition | undefined): string {
   const known = definition?.options.flatMap((option) => option.definition.split(/[, ]/)) ?? [];
   const unknown = flagsIn(args).find((flag) => !known.includes(flag));
-  if (unknown) return `There is no flag "${snippet(unknown)}". Put -- before text that starts with a dash.`;
+  if (unknown) {
+    const advice = OTHER_AGENTS_FLAGS.get(unknown) ?? 'Put -- before text that starts with a dash.';
+    return `There is no flag "${snippet(unknown)}". ${advice}`;
+  }
   const [problem = ''] = message.split('\n');
   if (definition && problem.startsWith('Not enough positional'))
     return `An argument is missing: \`${definition.usage.trim()}\`.`;
-  if (definition && problem.startsWith('Extraneous positional'))
-    return `There are too many arguments for \`${definition.usage.trim()}\`. Put quotes around text with spaces.`;
+  if (definition && problem.startsWith('Extraneous positional')) {
+    const usage = definition.usage.trim();
+    if (!/[<[]/.test(usage)) return `\`${usage}\` takes no argument.`;
+    return `There are too many arguments for \`${usage}\`. Put quotes around text with spaces.`;
+  }
   return problem.startsWith('Command not found')
     ? 'A flag lacks its value, or an argument is missing.'
     : problem.replace(/\.?$/, '.');

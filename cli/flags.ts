@@ -75,6 +75,7 @@ export function configuration(given: ConfigurationFlags): Record<string, unknown
     usd: positive('--budget-usd', given.budgetUsd),
   };
   const { model, effort, permissionMode, notifications } = given;
+  if (permissionMode === 'plan') fail('invalid_command', 'Plan mode is not a permission mode. Give --plan.');
   const fields = {
     model,
     effort,

@@ -111,6 +111,8 @@ export function classifyComplaint(complaint: Complaint, request: ModelRequest): 
     const message = `The prompt is too long for ${name}/${id} (${detail}). Check ${setting}.context_window.`;
     return { ...failure('too_long', message), ...(sharedContext && { sharedContext }) };
   }
+  if (status === 404 && !advice && !/model/i.test(body) && new URL(provider.baseUrl).pathname === '/')
+    return rejected(`${name} serves nothing at that address`, `Check ${setting}.base_url, which usually ends in /v1.`);
   if ((status === 404 && !advice) || NO_MODEL.test(body)) {
     return rejected(`${name} has no model ${id}`, `Check the name with \`brood models\`, and ${setting}.base_url.`);
   }

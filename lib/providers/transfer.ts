@@ -15,6 +15,8 @@ const MAX_ERROR_BYTES = 64 * 1024;
 const MAX_REPLY_BYTES = 128 * 1024 * 1024;
 /** How a connection fails that the server closed while it was idle. */
 const STALE = ['ECONNRESET', 'EPIPE', 'UND_ERR_SOCKET'];
+/** How a handshake fails with a plain server, by OpenSSL's version. */
+const NOT_TLS = ['ERR_SSL_WRONG_VERSION_NUMBER', 'ERR_SSL_PACKET_LENGTH_TOO_LONG'];
 
 type ResponseHeaders = Record<string, string | string[] | undefined>;
 
@@ -204,9 +206,10 @@ export class Transfer implements Dispatcher.DispatchHandler {
 
   private unreachable(cause: string): Failure {
     const { provider, proxyVariable } = this;
-    const fix = proxyVariable
-      ? `the proxy in ${proxyVariable}`
+    const direct = NOT_TLS.includes(cause)
+      ? `providers.${provider}.base_url: the server does not answer in TLS, so it may need http://`
       : `that it is running, the network, and providers.${provider}.base_url`;
+    const fix = proxyVariable ? `the proxy in ${proxyVariable}` : direct;
     return failure('unreachable', `Cannot reach ${provider} at ${this.outgoing.url.origin} (${cause}). Check ${fix}.`);
   }
 }

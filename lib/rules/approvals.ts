@@ -98,16 +98,21 @@ export function pendingApprovals(world: World): Approval[] {
   return [...world.approvals.values()].filter(({ answer }) => !answer).sort((a, b) => a.at - b.at);
 }
 
+/** A session's name does not stand for its request, which may be another than the one that the person has seen. */
+function unknownApproval({ tree }: World, id: string, pending: readonly Approval[]): Refusal {
+  const own = pending.filter(({ session }) => session === id || tree.get(session).name === id);
+  const cause =
+    own.length > 0
+      ? `"${id}" is a session. Give the id of its request: ${own.map((each) => each.id).join(' or ')}.`
+      : `No request "${id}" is pending: it may have been answered.`;
+  return refuse('unknown_approval', `${cause} \`brood approvals\` lists them.`);
+}
+
 /** A person's answer. The first one wins. Returns every request that it settled. */
 export function answerApproval(world: World, id: string, given: Decision): Approval[] | Refusal {
   const pending = pendingApprovals(world);
   const approval = pending.find((each) => each.id === id);
-  if (!approval) {
-    return refuse(
-      'unknown_approval',
-      `No request "${id}" is pending: it may have been answered. \`brood approvals\` lists them.`,
-    );
-  }
+  if (!approval) return unknownApproval(world, id, pending);
   const decision = fitDecision(approval, given);
   if (isRefusal(decision)) return decision;
   const { root } = world.tree.get(approval.session);

@@ -75,8 +75,9 @@ export function chargeCutOff(world: World, session: Session): void {
 }
 
 export function unpriced(model: { ref: string }, holder?: Session): string {
+  const [provider] = model.ref.split('/');
   const budget = holder ? `the dollar budget of ${label(holder)}` : 'a dollar budget';
-  return `${model.ref} has no known price, so it cannot run under ${budget}. Set its price in settings, or use a token budget.`;
+  return `${model.ref} has no known price, so it cannot run under ${budget}. Set providers.${provider}.price in settings, or use a token budget (--budget-tokens).`;
 }
 
 function worstCase({ cost }: PricedModel, input: number, output: number): Amount {

@@ -28,6 +28,9 @@ test(
     oneLine(await w.brood('send', 'nobody'), 2, /missing: `brood send <id> <text>`/);
     oneLine(await w.brood('send', 'nobody', 'two', 'words'), 2, /too many arguments.*quotes/);
     oneLine(await w.brood('wait', 'nobody', '--operation-id', 'x'), 2, /no flag "--operation-id"/);
+    oneLine(await w.brood('agents', 'one'), 2, /`brood agents` takes no argument/);
+    oneLine(await w.brood('-p', 'hi'), 2, /no flag "-p"\. `brood ask/);
+    oneLine(await w.brood('ask', 'hi', '--permission-mode', 'plan'), 2, /Give --plan/);
     oneLine(await w.brood('frobnicate'), 2, /no command "frobnicate"/);
     oneLine(await w.brood('send', 'nobody', 'hi'), 1, /No session has the id or name "nobody"/);
     oneLine(await w.start(['ask', '-'], { input: 'x'.repeat(2 ** 20 + 1) }).ended, 1, /max_message_bytes/);

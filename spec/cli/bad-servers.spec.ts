@@ -172,4 +172,41 @@ test(
   }),
 );
 
+test(
+  'an address without its /v1, or with https for a plain server, is named as the cause',
+  inWorkspace({}, async (w) => {
+    w.script = () => ({ status: 404, message: 'Not found' });
+    for (const [base_url, advice] of [
+      [w.server.url.replace('/v1', ''), 'usually ends in /v1'],
+      [w.server.url.replace('http:', 'https:'), 'may need http://'],
+    ]) {
+      w.configure({ providers: { mock: w.server.provider('openai-chat', { base_url }) } });
+      const { stderr } = await w.brood('ask', 'go');
+      assert.match(stderr, advice);
+    }
+  }),
+);
+
+test(
+  'the tree says that a turn has failed, until another has not',
+  inWorkspace({}, async (w) => {
+    w.script = () => ({ status: 404, message: 'No such model' });
+    await w.brood('ask', 'go', '--name', 'lead');
+    await w.brood('stop');
+    assert.match((await w.brood('tree')).stdout, /lead +idle .*last turn failed: mock has no model/);
+    w.script = () => ({ text: 'done' });
+    await w.brood('ask', 'go', '--session', 'lead');
+    assert.not.match((await w.brood('tree')).stdout, 'failed');
+  }),
+);
+
+test(
+  '`wait` tells of an interruption in one line',
+  inWorkspace({ settings: { limits: { max_retries: 0 } } }, async (w) => {
+    w.script = () => ({ status: 503 });
+    await w.brood('ask', 'go', '--name', 'lead');
+    assert.match((await w.brood('wait', 'lead')).stderr, /^\w+ is interrupted \(provider\).* goes on\.\n$/);
+  }),
+);
+
 test.run();

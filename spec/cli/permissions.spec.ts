@@ -45,6 +45,7 @@ spec(
       [listed.id, listed.session_id, listed.tool, listed.summary],
       [id, (await w.session('three')).id, 'shell', 'echo ran >> deep.txt'],
     );
+    assert.match((await w.brood('approve', 'three')).stderr, `is a session. Give the id of its request: ${id}.`);
     assert.equal([await w.outcome('approve', id), await w.outcome('deny', id)], ['0 true', '1 unknown_approval']);
     const ended = await waiter.ended;
     assert.equal([ended.code, ended.stdout, w.read('deep.txt')], [0, 'top: done\n', 'ran\n']);

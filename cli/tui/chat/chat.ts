@@ -166,7 +166,11 @@ export class Chat implements Screen {
       return;
     }
     if (slash && !known && !/[./]/.test(slash.name)) {
-      this.problem = `There is no command /${slash.name}. /help lists them; a space before it sends it as a message.`;
+      const advice =
+        slash.name === 'clear'
+          ? '/new starts a new chat.'
+          : '/help lists them; a space before it sends it as a message.';
+      this.problem = `There is no command /${slash.name}. ${advice}`;
       return;
     }
     editor.set('');
