@@ -32,7 +32,7 @@ function text(value: unknown): string {
 
 /** The first paragraph that is no heading, or else the first heading. */
 function opening(body: string): string {
-  const paragraphs = body.slice(0, 4000).split(/\n\s*\n|\n(?=#)|(?<=^#.*)\n/m);
+  const paragraphs = body.slice(0, 4000).split(/\n\s*\n|\n(?=#)|\n(?<=^#.*\n)/m);
   return (paragraphs.find((one) => /^\s*[^#\s]/.test(one)) ?? paragraphs[0] ?? '').replace(/^[#\s]+/, '');
 }
 
