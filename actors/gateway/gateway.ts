@@ -143,7 +143,7 @@ export class Gateway {
       }
       try {
         // A request under any budget reserves its price. For others, the price list loads while the model thinks.
-        if (listedCost && budgetHolders(this.ledger.world, session).length > 0) cost = await listedCost();
+        if (listedCost && budgetHolders(this.ledger.world.tree, session).length > 0) cost = await listedCost();
         const admission = requester.decide((world) => this.admit(world, session, wanted, cost, counts));
         if (admission.kind === 'interrupt' || admission.kind === 'limited') return admission;
         if (admission.kind === 'granted') {

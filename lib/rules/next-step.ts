@@ -4,6 +4,7 @@ import { kindOf } from '../records/kinds.ts';
 import type { Session } from '../records/session.ts';
 import { type Amount, spent } from '../records/usage.ts';
 import { checkName } from './names.ts';
+import { budgetHolders } from './reservations.ts';
 import type { Tree } from './tree.ts';
 
 /** A dollar budget that a model with no price cannot run under is replaced by tokens for about this many requests. */
@@ -37,7 +38,7 @@ function raiseBudgets(tree: Tree, top: Session): string[] {
   for (const session of tree.subtree(top).filter(({ reason }) => reason === 'budget')) {
     // Older stores lack `unaffordable`.
     const { tokens, usd } = session.turn?.unaffordable ?? spent(session.own);
-    for (const holder of tree.line(session).filter(({ budget }) => budget)) {
+    for (const holder of budgetHolders(tree, session)) {
       const sum = needs.get(holder) ?? { tokens: 0, usd: 0, unpriced: false };
       const unpriced = sum.unpriced || usd === undefined;
       needs.set(holder, { tokens: sum.tokens + tokens, usd: sum.usd + (usd ?? 0), unpriced });

@@ -2,6 +2,7 @@ import { dollars } from '../base/figures.ts';
 import { label, type Session } from '../records/session.ts';
 import type { PricedModel } from '../records/usage.ts';
 import { type Amount, noUsage, plus, spent, type Usage } from '../records/usage.ts';
+import type { Tree } from './tree.ts';
 import type { World } from './world.ts';
 
 /** A request with less room than this for its reply is not worth sending. */
@@ -17,7 +18,7 @@ export type Reservation =
   | { kind: 'blocked'; by: Session }
   | { kind: 'exhausted'; detail: string };
 
-export function budgetHolders({ tree }: World, session: Session): Session[] {
+export function budgetHolders(tree: Tree, session: Session): Session[] {
   return tree.line(session).filter(({ budget }) => budget);
 }
 
@@ -29,7 +30,7 @@ export function reserve(
   input: number,
   outputCap: number,
 ): Reservation {
-  const capped = budgetHolders(world, session);
+  const capped = budgetHolders(world.tree, session);
   const refused = (detail: string): Reservation => {
     const { tokens, usd } = worstCase(model, input, Math.min(USUAL_OUTPUT_TOKENS, outputCap));
     const { turn } = world.edit(session);
