@@ -1,6 +1,6 @@
 /** Encrypts kept contents, so that a workspace's state folder holds no readable copy of a secret file. */
 
-import { createCipheriv, hash, randomBytes } from 'node:crypto';
+import { createCipheriv, hash, randomBytes, randomUUID } from 'node:crypto';
 import { link, readFile, rm, writeFile } from 'node:fs/promises';
 import { join } from 'node:path';
 import { ifAbsent } from '../changes/failure.ts';
@@ -28,7 +28,7 @@ export async function loadCipher(home: string): Promise<Cipher> {
   const path = join(home, 'checkpoints.key');
   const known = await readFile(path).catch(ifAbsent);
   if (known) return cipherFor(known);
-  const draft = `${path}.${process.pid}`;
+  const draft = `${path}.${randomUUID()}`;
   await writeFile(draft, randomBytes(32), { mode: 0o600, flush: true });
   // Unlike a rename, a link fails if another supervisor has just made the key.
   await link(draft, path)
