@@ -21,6 +21,19 @@ function lineOf({ name, description }: Listed, chars: number): string {
   return `- ${name}: ${snippet(description, chars)}`;
 }
 
+/** Every entry on a line of its own, or undefined as soon as that takes over `bytes`. */
+function wholeListing(entries: readonly Listed[], chars: number, bytes: number): string | undefined {
+  const lines: string[] = [];
+  let left = bytes + 1;
+  for (const entry of entries) {
+    const line = lineOf(entry, chars);
+    left -= Buffer.byteLength(line) + 1;
+    if (left < 0) return undefined;
+    lines.push(line);
+  }
+  return lines.join('\n');
+}
+
 /** As many of the texts as fit, from the start, each with a separator of up to two bytes. */
 function thoseThatFit(texts: readonly string[], bytes: number): string[] {
   let left = bytes;
@@ -36,8 +49,8 @@ function thoseThatFit(texts: readonly string[], bytes: number): string[] {
  */
 export function fitListing(entries: readonly Listed[], bytes: number, howToFind: string): string {
   for (const chars of entries.length * 10 > bytes ? [] : DESCRIPTION_CHARS) {
-    const text = entries.map((entry) => lineOf(entry, chars)).join('\n');
-    if (Buffer.byteLength(text) <= bytes) return text;
+    const text = wholeListing(entries, chars, bytes);
+    if (text !== undefined) return text;
   }
   const ending = (more: number): string => `${more > 0 ? `, and ${more} more` : ''}. ${howToFind}`;
   const names = thoseThatFit(
