@@ -13,14 +13,16 @@ import { Redactor } from '../../lib/secrets/redactor.ts';
 import { type Locations, makePrivateFolders } from '../../lib/settings/locations.ts';
 import { type Settings, watchSettings } from '../../lib/settings/settings.ts';
 import { claimStateFolder } from '../../lib/settings/state-folder.ts';
+import { saveReadingsIn } from '../../lib/setup/reading-cache.ts';
 import { StoreError } from '../../lib/store/store.ts';
 import { builtInTool } from '../../lib/tools/registry.ts';
-import { warmedUp } from '../installation.ts';
+import { thisBuild, warmedUp } from '../installation.ts';
 import { type Listener, listen } from '../server/server.ts';
 import { createCheckpoints } from '../services/checkpoints.ts';
 import { Environments } from '../services/environments.ts';
 import { FolderFactsCache } from '../services/folder-facts.ts';
 import { rootModel } from '../services/models.ts';
+import { readingFiles } from '../services/reading-files.ts';
 import { RuleFaults } from '../services/rule-faults.ts';
 import { makeRoom } from '../services/scratch.ts';
 import type { Services } from '../services/services.ts';
@@ -104,6 +106,8 @@ export async function startSupervisor({
     await recoverCommands(locations).catch(logError);
     const shell = createShell(locations, settings, redactor);
     const toolbox = new Toolbox(locations, settings, redactor, env);
+    const checkpoints = createCheckpoints(locations, settings);
+    if (!embedded) saveReadingsIn(readingFiles(locations, thisBuild().builtAt, checkpoints.cipher));
     return {
       clock: systemClock,
       locations,
@@ -116,7 +120,7 @@ export async function startSupervisor({
       environments,
       redactor,
       shell,
-      checkpoints: createCheckpoints(locations, settings),
+      checkpoints,
       toolbox,
       ruleFaults: new RuleFaults(),
       folderFacts: new FolderFactsCache(locations, systemClock),

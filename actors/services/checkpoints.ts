@@ -1,4 +1,5 @@
 import { join } from 'node:path';
+import type { Cipher } from '../../lib/checkpoints/cipher.ts';
 import type { Contents } from '../../lib/checkpoints/contents.ts';
 import { type CheckpointLimits, checkpointLimits } from '../../lib/checkpoints/limits.ts';
 import type { TrackedTree } from '../../lib/checkpoints/tracked-tree.ts';
@@ -8,6 +9,7 @@ import type { SettingsSource } from '../../lib/settings/settings.ts';
 /** The disk's side of checkpoints. Nothing is loaded or opened before its first use. */
 export interface Checkpoints {
   limits(): CheckpointLimits;
+  cipher(): Promise<Cipher>;
   contents(): Promise<Contents>;
   /** Begins to follow a workspace or worktree. `whole` says whether it starts from the snapshot. */
   track(root: string, snapshot?: string): Promise<{ tree: TrackedTree; whole: boolean }>;
@@ -17,10 +19,11 @@ export interface Checkpoints {
 export function createCheckpoints({ state, home }: Locations, settings: SettingsSource): Checkpoints {
   const limits = (): CheckpointLimits => checkpointLimits(settings.current.checkpoints?.max_mib);
   const folder = join(state, 'checkpoints');
+  const cipher = async (): Promise<Cipher> => (await import('../../lib/checkpoints/cipher.ts')).loadCipher(home);
   let opened: Promise<Contents> | undefined;
   const contents = (): Promise<Contents> => {
-    opened ??= Promise.all([import('../../lib/checkpoints/contents.ts'), import('../../lib/checkpoints/cipher.ts')])
-      .then(async ([{ Contents }, { loadCipher }]) => Contents.open(folder, await loadCipher(home)))
+    opened ??= import('../../lib/checkpoints/contents.ts')
+      .then(async ({ Contents }) => Contents.open(folder, await cipher()))
       .catch((error) => {
         opened = undefined;
         throw error;
@@ -29,6 +32,7 @@ export function createCheckpoints({ state, home }: Locations, settings: Settings
   };
   return {
     limits,
+    cipher,
     contents,
     async track(root, snapshot) {
       const [{ FileTree }, kept] = await Promise.all([import('../../lib/checkpoints/file-tree.ts'), contents()]);

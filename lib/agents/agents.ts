@@ -2,7 +2,8 @@ import { basename, extname, relative } from 'node:path';
 import { FileFault } from '../setup/findings.ts';
 import { findFiles } from '../setup/folders.ts';
 import { keyOf, locatePlaces, type Place, type Places } from '../setup/places.ts';
-import { type Owner, type Reading, ReadingCache } from '../setup/reading.ts';
+import type { Owner, Reading } from '../setup/reading.ts';
+import { ReadingCache } from '../setup/reading-cache.ts';
 import type { Agent } from './agent.ts';
 
 export { type Agent, mayUse, narrowTools, type ToolLimits } from './agent.ts';
@@ -91,12 +92,14 @@ async function readSource(
   }
 }
 
+async function readAll(reading: Reading, places: Places): Promise<Agents> {
+  const all: Agents = { agents: [], problems: [], skipped: [] };
+  const taken = new Map<string, string>();
+  for (const source of locatePlaces(SOURCES, places)) await readSource(source, reading, all, taken);
+  return all;
+}
+
 /** While nothing changes it costs one stat for each folder and agent file, and returns the same object. */
 export function loadAgents(places: Places): Promise<Agents> {
-  return cache.get(keyOf(places), async (reading) => {
-    const all: Agents = { agents: [], problems: [], skipped: [] };
-    const taken = new Map<string, string>();
-    for (const source of locatePlaces(SOURCES, places)) await readSource(source, reading, all, taken);
-    return all;
-  });
+  return cache.get(keyOf(places), (reading) => readAll(reading, places), 'agents');
 }

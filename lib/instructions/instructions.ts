@@ -3,7 +3,7 @@ import { dirname, join } from 'node:path';
 import { isWithin, lineage } from '../authority/paths.ts';
 import type { RuleList } from '../records/tool-rule.ts';
 import { keyOf, locatePlaces } from '../setup/places.ts';
-import { ReadingCache } from '../setup/reading.ts';
+import { ReadingCache } from '../setup/reading-cache.ts';
 import { Collector, type Instructions, type Origin, type Where } from './collector.ts';
 import { withoutDeniedFiles } from './denied.ts';
 import { isClaudes, readExclusions } from './exclusions.ts';

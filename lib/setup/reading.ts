@@ -1,4 +1,4 @@
-/** Reads people's set-up files safely, and keeps what was made of them until one of them changes. */
+/** Reads people's set-up files safely. */
 import { closeSync, type Dirent, readdirSync, readFileSync, type Stats } from 'node:fs';
 import { join } from 'node:path';
 import { judgePath } from '../authority/paths.ts';
@@ -25,9 +25,23 @@ export function realPathOf(path: string, { root, home, own }: Owner): string {
   return real;
 }
 
+/** The stamp of each path. */
+export type Versions = Map<string, string>;
+
 /** One pass over some files, which remembers the version of every path that it looked at, missing ones too. */
 export class Reading {
-  private readonly versions = new Map<string, string>();
+  readonly versions: Versions;
+  private foundText = false;
+  /** The system refused a read. That may pass with no change to any file, as when descriptors had run out. */
+  private refused = false;
+
+  constructor(versions: Versions = new Map()) {
+    this.versions = versions;
+  }
+
+  get isWorthSaving(): boolean {
+    return this.foundText && !this.refused;
+  }
 
   stat(path: string): Stats | undefined {
     const stats = statOf(path);
@@ -39,7 +53,8 @@ export class Reading {
   /** A folder's entries by name, without hidden ones. Empty if it is no folder. */
   entries(path: string, owner: Owner): Dirent[] {
     if (!this.stat(path)?.isDirectory()) return [];
-    return readdirSync(realPathOf(path, owner), { withFileTypes: true })
+    const real = realPathOf(path, owner);
+    return this.attempt(() => readdirSync(real, { withFileTypes: true }))
       .filter(({ name }) => !name.startsWith('.'))
       .sort((a, b) => (a.name < b.name ? -1 : 1));
   }
@@ -64,9 +79,10 @@ export class Reading {
     const real = realPathOf(path, owner);
     if (!stats.isFile()) throw new FileFault('It is not a regular file.');
     if (stats.size > maxBytes) throw new FileFault(`The file is over ${maxBytes / 1024} KiB. Shorten it.`);
-    const fd = openFile(real, stats);
+    const fd = this.attempt(() => openFile(real, stats));
     try {
-      const bytes = readFileSync(fd);
+      const bytes = this.attempt(() => readFileSync(fd));
+      this.foundText = true;
       const text = new TextDecoder(encodingOf(bytes)).decode(bytes).replace(/\r\n?/g, '\n');
       const nul = text.indexOf('\0');
       if (nul >= 0)
@@ -82,26 +98,13 @@ export class Reading {
     for (const [path, version] of this.versions) if (stampOf(statOf(path)) !== version) return false;
     return true;
   }
-}
 
-/** Worktrees come and go, and each has readings of its own. */
-const MOST_KEPT = 4096;
-
-/** Results by key. While nothing that a result was read from changes, `get` gives the same object. */
-export class ReadingCache<T> {
-  private readonly kept = new Map<string, Promise<{ reading: Reading; result: T }>>();
-
-  async get(key: string, read: (reading: Reading) => T | Promise<T>): Promise<T> {
-    const earlier = this.kept.get(key);
-    const current = (async () => {
-      const last = await earlier?.catch(() => undefined);
-      if (last?.reading.isCurrent()) return last;
-      const reading = new Reading();
-      return { reading, result: await read(reading) };
-    })();
-    this.kept.delete(key);
-    this.kept.set(key, current);
-    if (this.kept.size > MOST_KEPT) this.kept.delete(this.kept.keys().next().value as string);
-    return (await current).result;
+  private attempt<T>(read: () => T): T {
+    try {
+      return read();
+    } catch (error) {
+      this.refused = true;
+      throw error;
+    }
   }
 }

@@ -4,7 +4,8 @@ import { describeScope } from '../authority/grants.ts';
 import { type FileFault, type Finding, faultyFile } from '../setup/findings.ts';
 import { findFiles } from '../setup/folders.ts';
 import { keyOf, locatePlaces, type Places } from '../setup/places.ts';
-import { type Owner, type Reading, ReadingCache } from '../setup/reading.ts';
+import type { Owner, Reading } from '../setup/reading.ts';
+import { ReadingCache } from '../setup/reading-cache.ts';
 import { trustable } from '../setup/trusted-files.ts';
 import { descriptionLine } from '../setup/values.ts';
 import type { Skill } from './skill.ts';
@@ -123,7 +124,8 @@ async function readAll(reading: Reading, kind: Kind, places: Places, state: stri
  * While nothing changes it costs one stat for each file and source, and returns the same object.
  */
 export function loadSkills(kind: Kind, places: Places, state: string, below = ''): Promise<Skills> {
-  return cache.get(`${kind}\0${below}\0${keyOf(places)}`, (reading) => readAll(reading, kind, places, state, below));
+  const key = `${kind}\0${below}\0${keyOf(places)}`;
+  return cache.get(key, (reading) => readAll(reading, kind, places, state, below), below ? undefined : `${kind}s`);
 }
 
 export async function skillsOf(

@@ -3,7 +3,8 @@ import { basename, join } from 'node:path';
 import type { Script } from '../records/workflow.ts';
 import { type Finding, faultyFile } from '../setup/findings.ts';
 import { keyOf, locatePlaces, type Place, type Places } from '../setup/places.ts';
-import { type Owner, Reading, ReadingCache } from '../setup/reading.ts';
+import { type Owner, Reading } from '../setup/reading.ts';
+import { ReadingCache } from '../setup/reading-cache.ts';
 import { metaField, syntaxProblem } from './source.ts';
 
 const MOST_SCRIPT_BYTES = 2 ** 20;
