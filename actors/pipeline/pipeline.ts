@@ -5,7 +5,6 @@ import type { Requirement } from '../../lib/records/requirement.ts';
 import { failedResult, imagesIn, storedForm, type ToolResult } from '../../lib/records/tool-result.ts';
 import { type ApprovalRequest, authorize } from '../../lib/rules/approvals.ts';
 import { callIdentity, finishCall, holdResult, markCall, noteDenial, UNKNOWN_OUTCOME } from '../../lib/rules/calls.ts';
-import { effectiveMode } from '../../lib/rules/effective-mode.ts';
 import { storeImages } from '../../lib/rules/images.ts';
 import type { World } from '../../lib/rules/world.ts';
 import { maskObjection } from '../../lib/secrets/write-back.ts';
@@ -57,9 +56,6 @@ export class Pipeline {
     this.calls = new ReplyCalls(turn.session, turn.transcript.calls, tools);
     this.firstAttempt = firstAttempt;
     this.screening = hooks?.screening(this.calls, context);
-    const { session, parts, transcript } = turn;
-    if (transcript.calls.length > 0 && effectiveMode(parts.ledger.world.tree, session) !== 'read_only')
-      parts.recorder.warm(session.folder);
   }
 
   facts(): CallFacts {

@@ -1,5 +1,6 @@
 import type { ToolContext } from '../../lib/authority/paths.ts';
 import { extended } from '../../lib/base/extended.ts';
+import type { Situation } from '../../lib/records/situation.ts';
 import { needsThread, startRunning, turnOf } from '../../lib/rules/turn.ts';
 import { readableWorktrees } from '../../lib/rules/worktrees.ts';
 import { resultChars } from '../../lib/transcript/window.ts';
@@ -62,7 +63,14 @@ export class ModelRun extends SessionRun {
     return config ?? pause(this, 'provider', `The provider of ${this.session.model} is not in settings.`);
   }
 
-  private openPipeline({ model, tools, window, skillFolders }: StepConfig, firstAttempt: boolean): Pipeline {
+  /** Outside a repository the folder may be anything, such as a person's downloads, so there a mere question copies nothing. */
+  private expectChanges({ mode, branch }: Situation): void {
+    if (mode !== 'read_only' && (branch !== undefined || this.transcript.calls.length > 0))
+      this.parts.recorder.warm(this.session.folder);
+  }
+
+  private openPipeline({ model, tools, window, skillFolders, situation }: StepConfig, firstAttempt: boolean): Pipeline {
+    this.expectChanges(situation);
     const limit = resultChars(window, this.transcript.calls.length);
     const context = toolContextOf(this.parts.services.locations, this.session, limit);
     context.worktrees = readableWorktrees(this.parts.ledger.world.tree, this.session);

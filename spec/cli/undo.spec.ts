@@ -17,7 +17,7 @@ import { minutesLater } from '../fixtures/mischief.ts';
 import { stdioEntry } from '../support/mcp-server.ts';
 import { edit, obedient, read, run, write } from '../support/obedient.ts';
 import { picture } from '../support/picture.ts';
-import { inWorkspace, shell, subagent, until } from '../support/workspace.ts';
+import { inWorkspace, never, shell, subagent, until } from '../support/workspace.ts';
 
 const YOLO = { permission_mode: 'yolo' };
 const send = (w, id, calls, wait = true) => w.call({ message: { send: { id, content: JSON.stringify(calls), wait } } });
@@ -332,6 +332,16 @@ test(
     assert.is(w.read('a.txt'), `\ufeff${text.replace('line 1.', 'one')}`);
     await send(w, 'x', [part(4, 1), edit('a.txt', 'one', 'two'), write('a.txt', 'whole')]);
     assert.is(w.read('a.txt'), '\ufeffwhole');
+  }),
+);
+
+test(
+  'in a repository, the first checkpoint is taken while the model thinks about its first reply',
+  inWorkspace({ git: true, script: never, files: { 'a.txt': 'a\n'.repeat(5000) } }, async (w) => {
+    await w.create('thinker', { prompt: 'Think.' });
+    const contents = join(w.client.locations.state, 'checkpoints/contents');
+    await until(() => existsSync(contents) && statSync(contents).size > 0, 'a checkpoint');
+    assert.is(w.server.requests.length, 1);
   }),
 );
 
