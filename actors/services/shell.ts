@@ -37,6 +37,8 @@ export interface Shell {
   sandbox(env: Environment): Promise<SandboxProbe>;
   /** What the latest probe found, or before any, whether a sandbox is installed. It starts no process. */
   expectsSandbox(env: Environment): boolean;
+  /** Does ahead of time what the workspace's first sandboxed command would wait for. Only if it `scans` are folders read. */
+  warm(env: Environment, scans: boolean): void;
   lacksPackages(build: FetchingBuild, env: Environment): Promise<boolean>;
   run(command: ShellCommand): Promise<TextOutput>;
   /** What a program that the caller starts must run inside, if anything. */
@@ -46,6 +48,8 @@ export interface Shell {
 }
 
 const loadSandbox = () => import('../../lib/sandbox/sandbox.ts');
+const loadRunner = () => import('../../lib/workspace/shell.ts');
+const loadSecrets = () => import('./shell-secrets.ts');
 export const sandboxState = ({ state }: Locations): string => join(state, 'sandbox');
 const journalFolder = ({ state }: Locations): string => join(state, 'running-commands');
 
@@ -62,6 +66,7 @@ export async function recoverCommands(locations: Locations): Promise<void> {
 export function createShell(locations: Locations, settings: SettingsSource, redactor: Redactor): Shell {
   const tokens = new Map<string, SessionId>();
   const sandboxByPath = new Map<string | undefined, boolean>();
+  let warmed = false;
 
   async function sandbox(env: Environment): Promise<SandboxProbe> {
     if (settings.current.sandbox?.enabled === false)
@@ -69,6 +74,12 @@ export function createShell(locations: Locations, settings: SettingsSource, reda
     const probe = await (await loadSandbox()).probeSandbox(env);
     sandboxByPath.set(env.PATH, probe.available);
     return probe;
+  }
+
+  async function warm(env: Environment, scans: boolean): Promise<void> {
+    await Promise.all([loadRunner(), loadSecrets()]);
+    if (!(await sandbox(env)).available || !scans) return;
+    await (await import('../../lib/sandbox/survey.ts')).survey(locations.workspace, locations.home);
   }
 
   async function enclose({ session, confined, ownFiles: own, ...job }: ShellCommand): Promise<Enclosure | undefined> {
@@ -97,8 +108,8 @@ export function createShell(locations: Locations, settings: SettingsSource, reda
   }
 
   async function run(job: ShellCommand): Promise<TextOutput> {
-    const { runShell } = await import('../../lib/workspace/shell.ts');
-    const { secretsFor } = await import('./shell-secrets.ts');
+    const { runShell } = await loadRunner();
+    const { secretsFor } = await loadSecrets();
     const secrets = await secretsFor(redactor, settings.current, job);
     const token = randomUUID();
     // A confined command cannot reach the supervisor, so it needs no token.
@@ -137,6 +148,11 @@ export function createShell(locations: Locations, settings: SettingsSource, reda
     enclose,
     run: (job) => (job.proven ? runProven(job) : run(job)),
 
+    warm(env, scans) {
+      // What fails here fails again with the command.
+      if (!warmed) warm(env, scans).catch(() => {});
+      warmed = true;
+    },
     expectsSandbox(env) {
       if (!sandboxByPath.has(env.PATH))
         sandboxByPath.set(env.PATH, process.platform === 'darwin' || findBubblewrap(env) !== undefined);

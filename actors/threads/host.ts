@@ -13,7 +13,12 @@ async function stop(hosted?: Hosted): Promise<void> {
 }
 
 /** What runs on each thread: one session's machine at a time. Parked residents take only its memory. */
-export function hostSessions(id: number, findTool: FindTool, now: () => number, turnOver?: () => void): SessionThread {
+export function hostSessions(
+  id: number,
+  findTool: FindTool,
+  now: () => number,
+  onOrder?: (op?: string) => void,
+): SessionThread {
   const residents = new Map<number, Hosted>();
   let lastResident = 0;
   let current: Hosted | undefined;
@@ -37,7 +42,7 @@ export function hostSessions(id: number, findTool: FindTool, now: () => number, 
       residents.set(hosted.resident, hosted);
       step.parked.resident = hosted.resident;
     }
-    if ((step.order as { op?: string }).op === 'complete') turnOver?.();
+    onOrder?.((step.order as { op?: string }).op);
     return step;
   }
 

@@ -29,6 +29,7 @@ const CHANGES_CONFIG: readonly Happening['type'][] = ['tooLong', 'summary', 'wok
 export class ModelRun extends SessionRun {
   hooks?: TurnHooks;
   private pipeline?: Pipeline;
+  private config?: StepConfig;
 
   protected async work(): Promise<void> {
     const { session, parts } = this;
@@ -55,22 +56,27 @@ export class ModelRun extends SessionRun {
     this.pipeline?.unlock();
   }
 
+  protected override whenLong(): void {
+    const { config } = this;
+    if (config?.situation.sandbox) this.parts.services.shell.warm(config.env, this.expectsChanges(config.situation));
+  }
+
   private async loadConfig(): Promise<StepConfig | undefined> {
     const config = await loadStepConfig(this.parts, this.session, this.transcript);
+    this.config = config;
     const loading = config && hooksFor(this, config.safeguards, resultChars(config.window, 2));
     this.hooks = loading && (await loading);
     this.signal.throwIfAborted();
     return config ?? pause(this, 'provider', `The provider of ${this.session.model} is not in settings.`);
   }
 
-  /** Outside a repository the folder may be anything, such as a person's downloads, so there a mere question copies nothing. */
-  private expectChanges({ mode, branch }: Situation): void {
-    if (mode !== 'read_only' && (branch !== undefined || this.transcript.calls.length > 0))
-      this.parts.recorder.warm(this.session.folder);
+  /** Outside a repository the folder may be anything, such as a person's downloads, so there a mere question reads none of it. */
+  private expectsChanges({ mode, branch }: Situation): boolean {
+    return mode !== 'read_only' && (branch !== undefined || this.transcript.calls.length > 0);
   }
 
   private openPipeline({ model, tools, window, skillFolders, situation }: StepConfig, firstAttempt: boolean): Pipeline {
-    this.expectChanges(situation);
+    if (this.expectsChanges(situation)) this.parts.recorder.warm(this.session.folder);
     const limit = resultChars(window, this.transcript.calls.length);
     const context = toolContextOf(this.parts.services.locations, this.session, limit);
     context.worktrees = readableWorktrees(this.parts.ledger.world.tree, this.session);

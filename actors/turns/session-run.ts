@@ -50,6 +50,9 @@ export abstract class SessionRun implements ModelTurn {
   /** Frees what the work holds, once the machine has stopped. */
   protected release(): void {}
 
+  /** Called once, when the turn has lasted a second. */
+  protected whenLong(): void {}
+
   async drive(delayMs: number): Promise<void> {
     const { session, parts } = this;
     if (delayMs > 0) await sleep(parts.ledger.clock, delayMs, this.signal);
@@ -64,6 +67,7 @@ export abstract class SessionRun implements ModelTurn {
     this.stopTimer = parts.ledger.clock.after(LONG_TURN_MS, () => {
       this.long = true;
       this.claimThread();
+      this.whenLong();
     });
     await this.work();
   }

@@ -1,8 +1,9 @@
+import { spawnSync } from 'node:child_process';
 import { chmodSync, existsSync, symlinkSync } from 'node:fs';
 import { join } from 'node:path';
 import { test } from 'uvu';
 import * as assert from 'uvu/assert';
-import { inWorkspace, outputsOf, shell, stepOf, taskOf, until } from '../support/workspace.ts';
+import { gate, inWorkspace, outputsOf, shell, stepOf, taskOf, until } from '../support/workspace.ts';
 
 /** A session runs its task as a command, or writes the file that it names, and answers with the result. */
 function script(request) {
@@ -58,6 +59,26 @@ test(
       w.write('go', '');
       assert.match((await busy.ended).stderr, 'is now docs/AGENTS.md.unapproved. If it is yours, rename it back');
       assert.equal(['AGENTS.md', 'CLAUDE.md', '.vscode/tasks.json'].map(w.read), ['rules', 'rules', '{}']);
+    },
+  ),
+);
+
+test(
+  'the workspace is scanned while the model thinks, and a secret that appears after that is hidden all the same',
+  inWorkspace(
+    { git: true, files: Object.fromEntries(Array.from({ length: 70 }, (_, n) => [`d${100 + n}/a`, ''])) },
+    async (w) => {
+      const thought = gate();
+      w.script = (request) => thought.opened.then(() => script(request));
+      const asked = w.brood('ask', 'touch ran; cat d*/.e*');
+      const descriptors = `/proc/${await until(w.pid)}/fdinfo`;
+      const watches = () =>
+        spawnSync('grep', ['-rhs', '^inotify', descriptors], { encoding: 'utf8' }).stdout.split('\n');
+      await until(() => watches().length > 20, 'the watches of the scan');
+      for (const folder of ['d100', 'd169']) w.write(`${folder}/.env`, 'hush');
+      thought.open();
+      assert.not.match((await asked).stdout, 'hush');
+      assert.is(w.read('ran'), '');
     },
   ),
 );

@@ -82,6 +82,7 @@ async function verify(sim: Simulation, life: Lifetime, signal: AbortSignal) {
 export function simulatedShell(sim: Simulation, life: Lifetime) {
   return {
     sessionOf: () => undefined,
+    warm() {},
     expectsSandbox: () => sim.weather.sandbox,
     async sandbox() {
       if (sim.dice.chance(0.3)) await spend(life, 20);
