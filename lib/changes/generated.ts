@@ -3,6 +3,8 @@
 import { existsSync } from 'node:fs';
 import { readdir } from 'node:fs/promises';
 import { basename, dirname, join, relative } from 'node:path';
+import { isWithin, lineage } from '../authority/paths.ts';
+import { gitFolderOf } from '../workspace/branch.ts';
 import { attempt } from './failure.ts';
 import { fields, fieldToText, runGit } from './git.ts';
 
@@ -56,6 +58,20 @@ export function mayBeGenerated(folder: string, names: readonly string[]): boolea
 function repositoryOf(root: string, folder: string): string | undefined {
   if (existsSync(join(folder, '.git'))) return folder;
   return folder === root || folder === '/' ? undefined : repositoryOf(root, dirname(folder));
+}
+
+/** The files of git's whose change could make one of `folders` no longer generated. They need not exist. */
+export function groundsOf(root: string, folders: readonly string[]): Set<string> {
+  const [repositories, ignoreFiles] = [new Set<string>(), new Set<string>()];
+  for (const folder of folders) {
+    const repository = repositoryOf(root, dirname(folder));
+    if (!repository) continue;
+    repositories.add(repository);
+    for (const above of OUTPUT_FOLDERS.has(basename(folder)) ? lineage(dirname(folder)) : [])
+      if (isWithin(repository, above)) ignoreFiles.add(join(above, '.gitignore'));
+  }
+  const own = [...repositories].map(gitFolderOf).flatMap((git) => [join(git, 'index'), join(git, 'info/exclude')]);
+  return new Set([...own, ...ignoreFiles]);
 }
 
 /** Which of `folders` hold a tracked file, and which are ignored. Neither command reads a file's content. */

@@ -3,7 +3,7 @@ import { dirname } from 'node:path';
 import { shorten } from '../authority/paths.ts';
 import { namesIn } from '../base/file-names.ts';
 import { stampOf } from '../base/stats.ts';
-import { generatedAmong, mayBeGenerated } from '../changes/generated.ts';
+import { mayBeGenerated } from '../changes/generated.ts';
 import { isCovered, type PathState, samePathState } from '../records/change.ts';
 import type { Contents } from './contents.ts';
 import { capture, isClosed, isGone, statsOf } from './disk.ts';
@@ -11,6 +11,7 @@ import { FileListing, type Listed, pathStateOf } from './file-listing.ts';
 import type { CheckpointLimits } from './limits.ts';
 import { Pace } from './pace.ts';
 import type { Look, Sighting, TrackedTree } from './tracked-tree.ts';
+import { Verdicts } from './verdicts.ts';
 import { Watches } from './watches.ts';
 
 /** Up to this many paths, looking at them all costs about a millisecond, and no watches are used. */
@@ -42,8 +43,7 @@ export class FileTree implements TrackedTree {
   private readonly late = new Set<string>();
   /** Files with several names. A watch reports only the name that was written to. */
   private readonly linked = new Set<string>();
-  /** Folders that have been found to be generated, or not to be, though they look it. */
-  private readonly judged = new Set<string>();
+  private readonly verdicts: Verdicts;
   /** Kept until a look succeeds, so that one that fails loses nothing. */
   private readonly sightings = new Map<string, Sighting>();
   private current: Look = { busy: false, claimed: new Set() };
@@ -55,6 +55,7 @@ export class FileTree implements TrackedTree {
     this.root = root;
     this.parts = parts;
     this.listing = new FileListing(root, parts.contents);
+    this.verdicts = new Verdicts(root);
   }
 
   /** `whole` says whether it starts from the snapshot. */
@@ -66,6 +67,7 @@ export class FileTree implements TrackedTree {
   async look(look: Look): Promise<Sighting[]> {
     this.current = look;
     this.pace = new Pace(this.closing.signal);
+    for (const folder of look.busy ? [] : this.verdicts.takeOutdated()) this.pending.add(folder);
     try {
       const reported = await this.watches?.flush().catch(() => this.stopWatching());
       for (const path of reported ?? []) this.late.delete(path);
@@ -163,12 +165,8 @@ export class FileTree implements TrackedTree {
     );
     while (this.doubtful.length > 0) {
       const doubtful = this.doubtful.splice(0);
-      const generated = await generatedAmong(
-        root,
-        doubtful.map(([path]) => path),
-      );
+      const generated = await this.verdicts.judge(doubtful.map(([path]) => path));
       for (const [path, stats] of doubtful) {
-        this.judged.add(path);
         if (generated.has(path)) this.skip(path, stats, 'generated');
         else this.note(path, { kind: 'folder', mode: stats.mode & 0o7777 });
       }
@@ -238,7 +236,7 @@ export class FileTree implements TrackedTree {
     const former = listing.paths.get(path);
     const wasFolder = former?.kind === 'folder';
     // A folder that changed sides under a command would seem to have been filled or emptied by it.
-    const settled = path === root || (wasFolder && (this.current.busy || this.judged.has(path)));
+    const settled = path === root || (wasFolder && (this.current.busy || this.verdicts.has(path)));
     if (settled && former?.skipped) return this.skip(path, stats, former.skipped);
     const full = listing.paths.size + this.files.length + queued > this.parts.limits().treePaths;
     if (full && path !== root && (!wasFolder || former.skipped === 'unread')) return this.skip(path, stats, 'unread');
@@ -286,7 +284,7 @@ export class FileTree implements TrackedTree {
   /** Lists a path, and notes how it has changed. */
   private note(path: string, listed: Listed | undefined, changedAt?: number): void {
     const former = this.listing.paths.get(path);
-    if (listed?.kind !== 'folder') this.judged.delete(path);
+    if (listed?.kind !== 'folder') this.verdicts.forget(path);
     if (!listed) this.linked.delete(path);
     const [before, after] = [pathStateOf(former), pathStateOf(listed)];
     const rewritten = former?.stamp !== listed?.stamp;

@@ -345,4 +345,25 @@ test(
   }),
 );
 
+for (const [how, cover] of Object.entries({
+  tracked: (w) => w.git('add', '-f', 'build'),
+  'ignored no more': (w) => w.write('.gitignore', ''),
+}))
+  test(
+    `a build folder is covered once it is ${how}`,
+    inWorkspace(
+      { script: obedient, git: true, settings: YOLO, files: { 'package.json': '{}', '.gitignore': 'build/\n' } },
+      async (w) => {
+        // Enough for the tree to be watched, so that a command does not look at every folder.
+        for (let n = 0; n < 450; n++) w.write(`src/${n}`, '');
+        w.write('build/plan.txt', 'mine');
+        await run(w, await w.create('first'), shell('touch made'));
+        cover(w);
+        await run(w, await w.create('second'), shell('echo gone > build/plan.txt'));
+        await undo(w, 'second');
+        assert.is(w.read('build/plan.txt'), 'mine');
+      },
+    ),
+  );
+
 test.run();
