@@ -89,6 +89,7 @@ export async function startSupervisor({
 }: StartOptions): Promise<Supervisor> {
   let listener: Listener | undefined;
   let pool: ThreadPool | undefined;
+  let readings: ReturnType<typeof readingFiles> | undefined;
   if (embedded) forgoWatches();
 
   async function open(): Promise<Services> {
@@ -107,7 +108,8 @@ export async function startSupervisor({
     const shell = createShell(locations, settings, redactor);
     const toolbox = new Toolbox(locations, settings, redactor, env);
     const checkpoints = createCheckpoints(locations, settings);
-    if (!embedded) saveReadingsIn(readingFiles(locations, thisBuild().builtAt, checkpoints.cipher));
+    readings = embedded ? undefined : readingFiles(locations, thisBuild().builtAt, checkpoints.cipher);
+    if (readings) saveReadingsIn(readings);
     return {
       clock: systemClock,
       locations,
@@ -132,6 +134,7 @@ export async function startSupervisor({
     const { fault } = actor.getSnapshot().context;
     try {
       listener?.stopListening();
+      await readings?.written();
       await toolbox.close();
       await checkpoints.close().catch(logError);
     } finally {

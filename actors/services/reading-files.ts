@@ -14,7 +14,11 @@ const CHECKSUM_CHARS = 64;
  * They hold the text of people's files, and so are encrypted as checkpoints are. Another `build` may read the same files
  * otherwise, so what that saved is not used. Whatever goes wrong here costs only the time of reading them again.
  */
-export function readingFiles({ state }: Locations, build: number, cipher: () => Promise<Cipher>): ReadingFiles {
+export function readingFiles(
+  { state }: Locations,
+  build: number,
+  cipher: () => Promise<Cipher>,
+): ReadingFiles & { written(): Promise<void> } {
   const folder = join(state, 'readings');
   const changing = new Mutex();
   const exists = (name: string): boolean => existsSync(join(folder, name));
@@ -42,5 +46,6 @@ export function readingFiles({ state }: Locations, build: number, cipher: () => 
   return {
     load: async <T>(name: string) => (exists(name) ? load<T>(name).catch(() => undefined) : undefined),
     replace: (name, saved) => void changing.run(() => replace(name, saved)).catch(() => {}),
+    written: () => changing.run(() => {}),
   };
 }

@@ -57,6 +57,7 @@ async function readSource(
   const { path: top, owner, extension, switches = false } = source;
   const hasExtension = (name: string): boolean => extname(name).toLowerCase() === extension;
   const onFault = (path: string, error: unknown): void => {
+    reading.noteError(error);
     const { place, message } = error as FileFault;
     all.problems.push({ path, ...(typeof place === 'number' && { line: place }), message });
   };

@@ -13,6 +13,7 @@ export interface SavedReading<T> {
 /** Holds a reading under each name for the next process, which then looks at each file but parses none. */
 export interface ReadingFiles {
   load<T>(name: string): Promise<SavedReading<T> | undefined>;
+  /** Undefined removes it. */
   replace<T>(name: string, saved: SavedReading<T> | undefined): void;
 }
 

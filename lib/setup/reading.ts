@@ -1,7 +1,7 @@
 /** Reads people's set-up files safely. */
 import { closeSync, type Dirent, readdirSync, readFileSync, type Stats } from 'node:fs';
 import { join } from 'node:path';
-import { judgePath } from '../authority/paths.ts';
+import { type JudgedPath, judgePath, lineage, resolvePath } from '../authority/paths.ts';
 import { stampOf, statOf } from '../base/stats.ts';
 import { encodingOf, openFile } from '../workspace/files.ts';
 import { FileFault } from './findings.ts';
@@ -17,44 +17,54 @@ export interface Owner {
   own?: string;
 }
 
+function judge(path: string, { root, home, own }: Owner): JudgedPath {
+  return judgePath(path, 'read', { root, home, spill: own ?? join(home, 'agents'), outputLimit: 0 });
+}
+
 /** Throws a `FileFault` if the path leads where its owner's files may not. */
-export function realPathOf(path: string, { root, home, own }: Owner): string {
-  const { real, guard } = judgePath(path, 'read', { root, home, spill: own ?? join(home, 'agents'), outputLimit: 0 });
+export function realPathOf(path: string, owner: Owner, { real, guard }: JudgedPath = judge(path, owner)): string {
   if (guard === 'secret') throw new FileFault('It is, or links to, a path that may hold secrets.');
-  if (guard && own === undefined) throw new FileFault('It links outside the workspace. Copy it here.');
+  if (guard && owner.own === undefined) throw new FileFault('It links outside the workspace. Copy it here.');
   return real;
 }
 
-/** The stamp of each path. */
-export type Versions = Map<string, string>;
+export interface Versions {
+  stamps: Map<string, string>;
+  /** Where paths led. No stamp changes when a folder above them is moved, and linked to from where it was. */
+  realPaths: Map<string, string>;
+}
 
 /** One pass over some files, which remembers the version of every path that it looked at, missing ones too. */
 export class Reading {
   readonly versions: Versions;
   private foundText = false;
-  /** The system refused a read. That may pass with no change to any file, as when descriptors had run out. */
-  private refused = false;
+  private failed = false;
 
-  constructor(versions: Versions = new Map()) {
+  constructor(versions: Versions = { stamps: new Map(), realPaths: new Map() }) {
     this.versions = versions;
   }
 
+  /** It had something to parse, and would come to the same result again. */
   get isWorthSaving(): boolean {
-    return this.foundText && !this.refused;
+    return this.foundText && !this.failed;
+  }
+
+  /** For whatever reading a file threw. An error that is no fault of the file may pass, as when descriptors had run out. */
+  noteError(error: unknown): void {
+    this.failed ||= !(error instanceof FileFault);
   }
 
   stat(path: string): Stats | undefined {
     const stats = statOf(path);
     // The first look counts, so that a change during the reading is noticed next time.
-    if (!this.versions.has(path)) this.versions.set(path, stampOf(stats));
+    if (!this.versions.stamps.has(path)) this.versions.stamps.set(path, stampOf(stats));
     return stats;
   }
 
   /** A folder's entries by name, without hidden ones. Empty if it is no folder. */
   entries(path: string, owner: Owner): Dirent[] {
     if (!this.stat(path)?.isDirectory()) return [];
-    const real = realPathOf(path, owner);
-    return this.attempt(() => readdirSync(real, { withFileTypes: true }))
+    return readdirSync(this.realPath(path, owner), { withFileTypes: true })
       .filter(({ name }) => !name.startsWith('.'))
       .sort((a, b) => (a.name < b.name ? -1 : 1));
   }
@@ -76,12 +86,12 @@ export class Reading {
   settingsText(path: string, owner: Owner, maxBytes: number): { real: string; text: string } {
     const stats = this.stat(path);
     if (!stats) throw new FileFault('It cannot be opened, or links to nothing.');
-    const real = realPathOf(path, owner);
+    const real = this.realPath(path, owner);
     if (!stats.isFile()) throw new FileFault('It is not a regular file.');
     if (stats.size > maxBytes) throw new FileFault(`The file is over ${maxBytes / 1024} KiB. Shorten it.`);
-    const fd = this.attempt(() => openFile(real, stats));
+    const fd = openFile(real, stats);
     try {
-      const bytes = this.attempt(() => readFileSync(fd));
+      const bytes = readFileSync(fd);
       this.foundText = true;
       const text = new TextDecoder(encodingOf(bytes)).decode(bytes).replace(/\r\n?/g, '\n');
       const nul = text.indexOf('\0');
@@ -93,18 +103,21 @@ export class Reading {
     }
   }
 
-  /** Costs one stat for each path. */
+  /** Costs one stat for each path, and a few for each source and link. */
   isCurrent(): boolean {
-    for (const [path, version] of this.versions) if (stampOf(statOf(path)) !== version) return false;
+    const { stamps, realPaths } = this.versions;
+    for (const [path, stamp] of stamps) if (stampOf(statOf(path)) !== stamp) return false;
+    for (const [path, real] of realPaths) if (resolvePath(path, '/').real !== real) return false;
     return true;
   }
 
-  private attempt<T>(read: () => T): T {
-    try {
-      return read();
-    } catch (error) {
-      this.refused = true;
-      throw error;
-    }
+  /** A path that has no link below a folder that is noted already needs no note: a new one would change a folder's stamp. */
+  private realPath(path: string, owner: Owner): string {
+    const judged = judge(path, owner);
+    const { realPaths } = this.versions;
+    const above = lineage(path).findLast((each) => realPaths.has(each));
+    const follows = above && realPaths.get(above) + path.slice(above.length) === judged.real;
+    if (!follows && above !== path) realPaths.set(path, judged.real);
+    return realPathOf(path, owner, judged);
   }
 }

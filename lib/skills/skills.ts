@@ -27,10 +27,15 @@ const MAX_FILE_BYTES = 512 * 1024;
 const MAX_IGNORED_FIELDS = 50;
 const cache = new ReadingCache<Skills>();
 
+function faultOf(reading: Reading, kind: Kind, path: string, error: unknown): Finding {
+  reading.noteError(error);
+  return faultyFile(kind, path, error);
+}
+
 function filesOf(reading: Reading, kind: Kind, source: Located, findings: Finding[]): string[] {
   const { path, owner, format = '.md' } = source;
   if (format === '.json') return reading.stat(path)?.isFile() ? [path] : [];
-  const onFault = (at: string, error: unknown): void => void findings.push(faultyFile(kind, at, error));
+  const onFault = (at: string, error: unknown): void => void findings.push(faultOf(reading, kind, at, error));
   const matches = (name: string): boolean => extname(name).toLowerCase() === format;
   return findFiles(reading, path, {
     owner,
@@ -78,7 +83,7 @@ async function readAll(reading: Reading, kind: Kind, places: Places, state: stri
       const draft = { ...parsed, ...names, kind, path, folder, personal, dialect: source.dialect };
       const skill = await toSkill({ ...draft, workspace: places.workspace, own: source.owner.own }, ignore).catch(
         (error: FileFault) => {
-          findings.push({ ...faultyFile(kind, path, error), line: lineOfField(text, error.place) ?? 1 });
+          findings.push({ ...faultOf(reading, kind, path, error), line: lineOfField(text, error.place) ?? 1 });
         },
       );
       if (!skill) continue;
@@ -112,7 +117,7 @@ async function readAll(reading: Reading, kind: Kind, places: Places, state: stri
   );
   for (const source of locatePlaces(below ? nested : all, places)) {
     for (const path of filesOf(reading, kind, source, findings))
-      await readFile(path, source).catch((error) => findings.push(faultyFile(kind, path, error)));
+      await readFile(path, source).catch((error) => findings.push(faultOf(reading, kind, path, error)));
   }
   // A skill whose file is a link into the home folder must not open all of that.
   const isNarrow = (folder: string): boolean => !`${places.user}/`.startsWith(folder === '/' ? '/' : `${folder}/`);

@@ -1,4 +1,15 @@
-import { existsSync, readFileSync, rmSync, statSync, utimesSync, writeFileSync } from 'node:fs';
+import {
+  existsSync,
+  mkdirSync,
+  readdirSync,
+  readFileSync,
+  renameSync,
+  rmSync,
+  statSync,
+  symlinkSync,
+  utimesSync,
+  writeFileSync,
+} from 'node:fs';
 import { join } from 'node:path';
 import { test } from 'uvu';
 import * as assert from 'uvu/assert';
@@ -67,10 +78,41 @@ test(
 );
 
 test(
+  'where a moved folder of skills and agents now lies decides whether they load, with or without a restart',
+  inWorkspace({ files }, async (w) => {
+    const [inside, outside] = [join(w.root, '.claude'), join(w.base, 'shared')];
+    assert.match(await promptAfterRestart(w, ['agents', 'skills']), 'SKILL-ONE');
+    await w.brood('stop');
+    renameSync(inside, outside);
+    symlinkSync(outside, inside);
+    assert.not.match(await promptAfterRestart(w, []), '-ONE');
+
+    mkdirSync(join(w.root, 'moved'));
+    renameSync(outside, join(w.root, 'moved/claude'));
+    rmSync(inside);
+    symlinkSync('moved/claude', inside);
+    await w.brood('ask', 'hello');
+    assert.match(w.server.requests.at(-1).system, /SKILL-ONE/);
+  }),
+);
+
+test(
+  'a supervisor that ends at once first writes its readings, and leaves no draft',
+  inWorkspace({ files }, async (w) => {
+    await w.brood('ask', 'hello', '--ephemeral');
+    assert.equal(readdirSync(saved(w, '')), ['agents', 'skills']);
+    assert.equal(
+      readdirSync(w.home).filter((name) => name.includes('key')),
+      ['checkpoints.key'],
+    );
+  }),
+);
+
+test(
   'what another build has saved is not used',
   inWorkspace({}, async (w) => {
     const ofBuild = (build) => readingFiles({ state: w.home }, build, async () => cipherFor(Buffer.from('key')));
-    const reading = { key: 'key', versions: new Map([['/file', 'stamp']]), result: ['text'] };
+    const reading = { key: 'key', versions: { stamps: new Map([['/file', 'stamp']]) }, result: ['text'] };
     ofBuild(1).replace('skills', reading);
     assert.equal(await until(() => ofBuild(1).load('skills')), reading);
     assert.is(await ofBuild(2).load('skills'), undefined);
