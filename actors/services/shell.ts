@@ -37,8 +37,8 @@ export interface Shell {
   sandbox(env: Environment): Promise<SandboxProbe>;
   /** What the latest probe found, or before any, whether a sandbox is installed. It starts no process. */
   expectsSandbox(env: Environment): boolean;
-  /** Does ahead of time what the workspace's first sandboxed command would wait for. Only if it `scans` are folders read. */
-  warm(env: Environment, scans: boolean): void;
+  /** Does ahead of time what the first sandboxed command would wait for, which includes a search of `folder`, if given. */
+  warm(env: Environment, folder?: string): void;
   lacksPackages(build: FetchingBuild, env: Environment): Promise<boolean>;
   run(command: ShellCommand): Promise<TextOutput>;
   /** What a program that the caller starts must run inside, if anything. */
@@ -66,7 +66,7 @@ export async function recoverCommands(locations: Locations): Promise<void> {
 export function createShell(locations: Locations, settings: SettingsSource, redactor: Redactor): Shell {
   const tokens = new Map<string, SessionId>();
   const sandboxByPath = new Map<string | undefined, boolean>();
-  let warmed = false;
+  const warmed = new Set<string | undefined>();
 
   async function sandbox(env: Environment): Promise<SandboxProbe> {
     if (settings.current.sandbox?.enabled === false)
@@ -76,10 +76,10 @@ export function createShell(locations: Locations, settings: SettingsSource, reda
     return probe;
   }
 
-  async function warm(env: Environment, scans: boolean): Promise<void> {
+  async function getReady(env: Environment, folder: string | undefined): Promise<void> {
     await Promise.all([loadRunner(), loadSecrets()]);
-    if (!(await sandbox(env)).available || !scans) return;
-    await (await import('../../lib/sandbox/survey.ts')).survey(locations.workspace, locations.home);
+    if (!(await sandbox(env)).available || !folder) return;
+    await (await import('../../lib/sandbox/survey.ts')).surveyAhead(folder, locations.home);
   }
 
   async function enclose({ session, confined, ownFiles: own, ...job }: ShellCommand): Promise<Enclosure | undefined> {
@@ -148,10 +148,10 @@ export function createShell(locations: Locations, settings: SettingsSource, reda
     enclose,
     run: (job) => (job.proven ? runProven(job) : run(job)),
 
-    warm(env, scans) {
+    warm(env, folder) {
       // What fails here fails again with the command.
-      if (!warmed) warm(env, scans).catch(() => {});
-      warmed = true;
+      if (!warmed.has(folder)) getReady(env, folder).catch(() => {});
+      warmed.add(folder);
     },
     expectsSandbox(env) {
       if (!sandboxByPath.has(env.PATH))

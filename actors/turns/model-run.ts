@@ -1,6 +1,5 @@
 import type { ToolContext } from '../../lib/authority/paths.ts';
 import { extended } from '../../lib/base/extended.ts';
-import type { Situation } from '../../lib/records/situation.ts';
 import { needsThread, startRunning, turnOf } from '../../lib/rules/turn.ts';
 import { readableWorktrees } from '../../lib/rules/worktrees.ts';
 import { resultChars } from '../../lib/transcript/window.ts';
@@ -39,6 +38,7 @@ export class ModelRun extends SessionRun {
     let pipeline = this.openPipeline(config, false);
     let happened: Happening | undefined = { type: session.turn ? 'takeUp' : 'mail' };
     while (happened) {
+      if (this.expectsChanges(config)) parts.recorder.warm(session.folder);
       const order = await this.consult(happened, config, pipeline);
       happened = order && (await carryOut(order, this, config, pipeline));
       if (happened?.type === 'reply' || happened?.type === 'checked') pipeline = this.openPipeline(config, true);
@@ -58,7 +58,9 @@ export class ModelRun extends SessionRun {
 
   protected override whenLong(): void {
     const { config } = this;
-    if (config?.situation.sandbox) this.parts.services.shell.warm(config.env, this.expectsChanges(config.situation));
+    const { shell, locations } = this.parts.services;
+    if (config?.situation.sandbox)
+      shell.warm(config.env, this.expectsChanges(config) ? locations.workspace : undefined);
   }
 
   private async loadConfig(): Promise<StepConfig | undefined> {
@@ -70,13 +72,16 @@ export class ModelRun extends SessionRun {
     return config ?? pause(this, 'provider', `The provider of ${this.session.model} is not in settings.`);
   }
 
-  /** Outside a repository the folder may be anything, such as a person's downloads, so there a mere question reads none of it. */
-  private expectsChanges({ mode, branch }: Situation): boolean {
-    return mode !== 'read_only' && (branch !== undefined || this.transcript.calls.length > 0);
+  /**
+   * Whether to read the workspace ahead. A mere question must not have a person's downloads or home folder copied, so before
+   * the first call that takes a checked-out branch or commit, and a mode that does not ask.
+   */
+  private expectsChanges({ situation: { mode, branch } }: StepConfig): boolean {
+    if (this.transcript.calls.length > 0) return mode !== 'read_only';
+    return branch !== undefined && (mode === 'auto' || mode === 'yolo');
   }
 
-  private openPipeline({ model, tools, window, skillFolders, situation }: StepConfig, firstAttempt: boolean): Pipeline {
-    if (this.expectsChanges(situation)) this.parts.recorder.warm(this.session.folder);
+  private openPipeline({ model, tools, window, skillFolders }: StepConfig, firstAttempt: boolean): Pipeline {
     const limit = resultChars(window, this.transcript.calls.length);
     const context = toolContextOf(this.parts.services.locations, this.session, limit);
     context.worktrees = readableWorktrees(this.parts.ledger.world.tree, this.session);

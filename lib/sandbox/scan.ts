@@ -197,6 +197,12 @@ export function scanFor(root: string, marker: Marker): Promise<Finding[]> {
   return scan.mutex.run(() => walk(scan, marker));
 }
 
+/** The next scan looks at every folder again, as the first one does, though it reads only those that have changed. */
+export function doubtScan(root: string): void {
+  const scan = scans.get(root);
+  if (scan) scan.checkedAt = 0;
+}
+
 /** Drops the cached answers and the watchers of every root within these folders. */
 export function forgetScans(...folders: string[]): void {
   for (const [root, scan] of scans) {

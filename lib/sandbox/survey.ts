@@ -5,7 +5,7 @@ import { isSecretName, isTestKey } from '../authority/secret-names.ts';
 import { isEscaped } from '../base/file-names.ts';
 import { lstatOf } from '../base/stats.ts';
 import { existing } from './host.ts';
-import { type Marker, scanFor } from './scan.ts';
+import { doubtScan, type Marker, scanFor } from './scan.ts';
 
 /** Public lists of certificate authorities, which packages ship and load. */
 const AUTHORITY_BUNDLES = new Set(['cacert.pem', 'roots.pem']);
@@ -48,6 +48,12 @@ function markerFor(root: string, home: string): Marker {
     if (entry.isSymbolicLink() && isProtectedName(`${entry.name}/workflows`)) return 'protected';
     return isProtectedName(`${folder === root ? '' : basename(folder)}/${entry.name}`) ? 'protected' : undefined;
   };
+}
+
+/** Reads the folders before any command needs that. The first command still finds all that is there when it starts. */
+export async function surveyAhead(root: string, home: string): Promise<void> {
+  await scanFor(root, markerFor(root, home));
+  doubtScan(root);
 }
 
 /** The secret and protected paths below `root`. `home` is brood's. */

@@ -68,14 +68,15 @@ test(
   inWorkspace(
     { git: true, files: Object.fromEntries(Array.from({ length: 70 }, (_, n) => [`d${100 + n}/a`, ''])) },
     async (w) => {
+      w.write('node_modules/p/lib/a', '');
       const thought = gate();
       w.script = (request) => thought.opened.then(() => script(request));
-      const asked = w.brood('ask', 'touch ran; cat d*/.e*');
+      const asked = w.brood('ask', 'touch ran; cat d*/.e* node_modules/p/lib/.e*');
       const descriptors = `/proc/${await until(w.pid)}/fdinfo`;
       const watches = () =>
         spawnSync('grep', ['-rhs', '^inotify', descriptors], { encoding: 'utf8' }).stdout.split('\n');
       await until(() => watches().length > 20, 'the watches of the scan');
-      for (const folder of ['d100', 'd169']) w.write(`${folder}/.env`, 'hush');
+      for (const folder of ['d100', 'd169', 'node_modules/p/lib']) w.write(`${folder}/.env`, 'hush');
       thought.open();
       assert.not.match((await asked).stdout, 'hush');
       assert.is(w.read('ran'), '');
