@@ -6,7 +6,7 @@ import type { Guidance } from '../records/invocation.ts';
 import { FileFault, type Finding, faultyFile } from '../setup/findings.ts';
 import { fencedLines, markdownMentions } from '../setup/mentions.ts';
 import type { Places } from '../setup/places.ts';
-import { type Owner, type Reading, realPathOf } from '../setup/reading.ts';
+import type { Owner, Reading } from '../setup/reading.ts';
 import { type Trustable, trustable } from '../setup/trusted-files.ts';
 import { type Exclusion, exclusionOf } from './exclusions.ts';
 import { isProse } from './sources.ts';
@@ -190,7 +190,7 @@ export class Collector {
     if (owner.own) return isOwnNote ? { ...owner, own: real } : owner;
     if (isWithin(owner.root, real)) return owner;
     const personal = { ...owner, own: join(home, 'agents') };
-    realPathOf(path, personal);
+    this.reading.realPath(path, personal);
     if (!isProse(real)) throw new FileFault('From outside the workspace, only Markdown and text files are imported.');
     const trust = trustable(
       this.reading,

@@ -1,5 +1,5 @@
-/** The folders that each tool keeps its files under. */
-import { join } from 'node:path';
+/** The folders that each tool keeps its files under, as absolute paths. */
+import { join, resolve } from 'node:path';
 import type { Environment } from '../base/environment.ts';
 import type { Owner } from './reading.ts';
 
@@ -35,14 +35,16 @@ const known = new WeakMap<Environment, Places>();
 export function placesOf({ workspace, home }: { workspace: string; home: string }, env: Environment): Places {
   const before = known.get(env);
   if (before?.workspace === workspace && before.brood === home) return before;
-  const user = env.HOME || undefined;
-  const config = env.XDG_CONFIG_HOME || (user && join(user, '.config'));
+  const folderIn = (variable: string): string | undefined =>
+    env[variable] ? resolve(workspace, env[variable]) : undefined;
+  const user = folderIn('HOME');
+  const config = folderIn('XDG_CONFIG_HOME') ?? (user && join(user, '.config'));
   const places = {
     workspace,
     brood: home,
     user,
-    claude: env.CLAUDE_CONFIG_DIR || (user && join(user, '.claude')),
-    codex: env.CODEX_HOME || (user && join(user, '.codex')),
+    claude: folderIn('CLAUDE_CONFIG_DIR') ?? (user && join(user, '.claude')),
+    codex: folderIn('CODEX_HOME') ?? (user && join(user, '.codex')),
     opencode: config && join(config, 'opencode'),
     managed: process.platform === 'darwin' ? '/Library/Application Support/ClaudeCode' : '/etc/claude-code',
   };

@@ -1,7 +1,7 @@
 /** Reads people's set-up files safely. */
 import { closeSync, type Dirent, readdirSync, readFileSync, type Stats } from 'node:fs';
 import { join } from 'node:path';
-import { type JudgedPath, judgePath, lineage, resolvePath } from '../authority/paths.ts';
+import { judgePath, lineage, resolvePath } from '../authority/paths.ts';
 import { stampOf, statOf } from '../base/stats.ts';
 import { encodingOf, openFile } from '../workspace/files.ts';
 import { FileFault } from './findings.ts';
@@ -15,17 +15,6 @@ export interface Owner {
   home: string;
   /** For a person's own file: the file or folder that it was found in, which may lie in `home`. */
   own?: string;
-}
-
-function judge(path: string, { root, home, own }: Owner): JudgedPath {
-  return judgePath(path, 'read', { root, home, spill: own ?? join(home, 'agents'), outputLimit: 0 });
-}
-
-/** Throws a `FileFault` if the path leads where its owner's files may not. */
-export function realPathOf(path: string, owner: Owner, { real, guard }: JudgedPath = judge(path, owner)): string {
-  if (guard === 'secret') throw new FileFault('It is, or links to, a path that may hold secrets.');
-  if (guard && owner.own === undefined) throw new FileFault('It links outside the workspace. Copy it here.');
-  return real;
 }
 
 export interface Versions {
@@ -111,13 +100,20 @@ export class Reading {
     return true;
   }
 
+  /** Throws a `FileFault` if the path leads where its owner's files may not. */
+  realPath(path: string, { root, home, own }: Owner): string {
+    const { real, guard } = judgePath(path, 'read', { root, home, spill: own ?? join(home, 'agents'), outputLimit: 0 });
+    this.noteRealPath(path, real);
+    if (guard === 'secret') throw new FileFault('It is, or links to, a path that may hold secrets.');
+    if (guard && own === undefined) throw new FileFault('It links outside the workspace. Copy it here.');
+    return real;
+  }
+
   /** A path that has no link below a folder that is noted already needs no note: a new one would change a folder's stamp. */
-  private realPath(path: string, owner: Owner): string {
-    const judged = judge(path, owner);
+  private noteRealPath(path: string, real: string): void {
     const { realPaths } = this.versions;
     const above = lineage(path).findLast((each) => realPaths.has(each));
-    const follows = above && realPaths.get(above) + path.slice(above.length) === judged.real;
-    if (!follows && above !== path) realPaths.set(path, judged.real);
-    return realPathOf(path, owner, judged);
+    const follows = above && realPaths.get(above) + path.slice(above.length) === real;
+    if (!follows && above !== path) realPaths.set(path, real);
   }
 }

@@ -97,6 +97,14 @@ test(
 );
 
 test(
+  "a folder that a variable names by a relative path is read from the workspace's root",
+  inWorkspace(
+    { env: { CLAUDE_CONFIG_DIR: 'config' }, files: { 'config/skills/pdf/SKILL.md': files[SKILL] } },
+    async (w) => assert.match(await promptAfterRestart(w, ['skills']), 'SKILL-ONE'),
+  ),
+);
+
+test(
   'a supervisor that ends at once first writes its readings, and leaves no draft',
   inWorkspace({ files }, async (w) => {
     await w.brood('ask', 'hello', '--ephemeral');
