@@ -60,25 +60,29 @@ function repositoryOf(root: string, folder: string): string | undefined {
   return folder === root || folder === '/' ? undefined : repositoryOf(root, dirname(folder));
 }
 
-/** The files of git's whose change could make one of `folders` no longer generated. They need not exist. */
+/** The files of git's on which the verdict on `folders` mostly rests. They need not exist. */
 export function groundsOf(root: string, folders: readonly string[]): Set<string> {
   const [repositories, ignoreFiles] = [new Set<string>(), new Set<string>()];
   for (const folder of folders) {
-    const repository = repositoryOf(root, dirname(folder));
-    if (!repository) continue;
+    // The root may yet become one.
+    const repository = repositoryOf(root, dirname(folder)) ?? root;
     repositories.add(repository);
     for (const above of OUTPUT_FOLDERS.has(basename(folder)) ? lineage(dirname(folder)) : [])
       if (isWithin(repository, above)) ignoreFiles.add(join(above, '.gitignore'));
   }
-  const own = [...repositories].map(gitFolderOf).flatMap((git) => [join(git, 'index'), join(git, 'info/exclude')]);
-  return new Set([...own, ...ignoreFiles]);
+  return new Set([...[...repositories].map((repository) => join(gitFolderOf(repository), 'index')), ...ignoreFiles]);
 }
 
 /** Which of `folders` hold a tracked file, and which are ignored. Neither command reads a file's content. */
-async function askGit(repository: string, folders: string[]): Promise<{ tracked: Set<string>; ignored: Set<string> }> {
+async function askGit(
+  repository: string,
+  folders: string[],
+): Promise<{ tracked: Set<string>; ignored: Set<string>; failed: boolean }> {
+  let failed = false;
   const names = folders.map((folder) => relative(repository, folder));
   const paths = async (args: string[], options = {}): Promise<string[]> => {
     const output = await attempt('ask git', () => runGit(repository, args, options));
+    failed ||= 'ok' in output;
     return 'ok' in output ? [] : fields(output).map((field) => join(repository, fieldToText(field)));
   };
   const input = Buffer.from(names.map((name) => `./${name}\0`).join(''));
@@ -90,11 +94,17 @@ async function askGit(repository: string, folders: string[]): Promise<{ tracked:
   const tracked = new Set<string>();
   for (const file of files)
     for (let at = file; at !== repository && !tracked.has(at); at = dirname(at)) tracked.add(at);
-  return { tracked, ignored: new Set(ignored) };
+  return { tracked, ignored: new Set(ignored), failed };
 }
 
-/** Those of `folders`, which passed `mayBeGenerated`, that are generated. A folder with a tracked file never is. */
-export async function generatedAmong(root: string, folders: readonly string[]): Promise<Set<string>> {
+/**
+ * Those of `folders`, which passed `mayBeGenerated`, that are generated. A folder with a tracked file never is.
+ * The `unsure` were judged without git, which failed.
+ */
+export async function generatedAmong(
+  root: string,
+  folders: readonly string[],
+): Promise<Record<'generated' | 'unsure', Set<string>>> {
   const groups = new Map<string | undefined, string[]>();
   for (const folder of folders) {
     const repository = repositoryOf(root, dirname(folder));
@@ -102,7 +112,7 @@ export async function generatedAmong(root: string, folders: readonly string[]): 
     groups.set(repository, group);
     group.push(folder);
   }
-  const generated = new Set<string>();
+  const [generated, unsure] = [new Set<string>(), new Set<string>()];
   for (const [repository, group] of groups) {
     for (let at = 0; at < group.length; at += PATHS_PER_CALL) {
       const batch = group.slice(at, at + PATHS_PER_CALL);
@@ -110,8 +120,9 @@ export async function generatedAmong(root: string, folders: readonly string[]): 
       for (const folder of batch) {
         const marked = isMarked(folder, await readdir(folder).catch(() => []));
         if (!git?.tracked.has(folder) && (marked || git?.ignored.has(folder))) generated.add(folder);
+        if (git?.failed) unsure.add(folder);
       }
     }
   }
-  return generated;
+  return { generated, unsure };
 }

@@ -236,7 +236,8 @@ export class FileTree implements TrackedTree {
     const former = listing.paths.get(path);
     const wasFolder = former?.kind === 'folder';
     // A folder that changed sides under a command would seem to have been filled or emptied by it.
-    const settled = path === root || (wasFolder && (this.current.busy || this.verdicts.has(path)));
+    const settled = path === root || (wasFolder && (this.current.busy || this.verdicts.holdsFor(path)));
+    if (settled && former?.skipped === 'generated') this.verdicts.takeOver(path);
     if (settled && former?.skipped) return this.skip(path, stats, former.skipped);
     const full = listing.paths.size + this.files.length + queued > this.parts.limits().treePaths;
     if (full && path !== root && (!wasFolder || former.skipped === 'unread')) return this.skip(path, stats, 'unread');

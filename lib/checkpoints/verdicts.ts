@@ -1,40 +1,53 @@
 import { stampOf, statOf } from '../base/stats.ts';
 import { generatedAmong, groundsOf } from '../changes/generated.ts';
 
-/** Which of the folders that look generated have been found to be so, or not to be. */
+/** Which of the folders that look generated have been found to be so, and until when that holds. */
 export class Verdicts {
   private readonly root: string;
-  private readonly isGenerated = new Map<string, boolean>();
+  private readonly latest = new Map<string, { generated: boolean; holds: boolean }>();
   /** The stamps of git's files, from before git was asked. */
   private readonly grounds = new Map<string, string>();
+  /** Some verdict does not come from git's present answer. */
+  private inDoubt = false;
 
   constructor(root: string) {
     this.root = root;
   }
 
-  has(folder: string): boolean {
-    return this.isGenerated.has(folder);
+  holdsFor(folder: string): boolean {
+    return this.latest.get(folder)?.holds ?? false;
   }
 
   forget(folder: string): void {
-    this.isGenerated.delete(folder);
+    this.latest.delete(folder);
   }
 
-  /** Resolves to those that are generated. */
+  /** The folder stays left out for now, though it may be another supervisor that judged it. */
+  takeOver(folder: string): void {
+    if (this.latest.has(folder)) return;
+    this.latest.set(folder, { generated: true, holds: false });
+    this.inDoubt = true;
+  }
+
+  /** Resolves to those that are generated. While git fails, a folder stays on its side. */
   async judge(folders: readonly string[]): Promise<Set<string>> {
     for (const file of groundsOf(this.root, folders))
       if (!this.grounds.has(file)) this.grounds.set(file, stampOf(statOf(file)));
-    const generated = await generatedAmong(this.root, folders);
-    for (const folder of folders) this.isGenerated.set(folder, generated.has(folder));
-    return generated;
+    const { generated, unsure } = await generatedAmong(this.root, folders);
+    for (const folder of folders) {
+      const former = unsure.has(folder) ? this.latest.get(folder) : undefined;
+      this.inDoubt ||= former !== undefined;
+      this.latest.set(folder, { generated: former?.generated ?? generated.has(folder), holds: true });
+    }
+    return new Set(folders.filter((folder) => this.latest.get(folder)?.generated));
   }
 
-  /** Forgets and gives the generated folders, if one of them may have become tracked or be ignored no more. */
+  /** The folders to judge again: all of them, if git may now answer otherwise. */
   takeOutdated(): string[] {
-    if ([...this.grounds].every(([file, stamp]) => stampOf(statOf(file)) === stamp)) return [];
+    if (!this.inDoubt && [...this.grounds].every(([file, stamp]) => stampOf(statOf(file)) === stamp)) return [];
+    this.inDoubt = false;
     this.grounds.clear();
-    const outdated = [...this.isGenerated].flatMap(([folder, generated]) => (generated ? folder : []));
-    for (const folder of outdated) this.forget(folder);
-    return outdated;
+    for (const verdict of this.latest.values()) verdict.holds = false;
+    return [...this.latest.keys()];
   }
 }

@@ -50,7 +50,7 @@ function markerFor(root: string, home: string): Marker {
   };
 }
 
-/** Reads the folders before any command needs that. The first command still finds all that is there when it starts. */
+/** Reads the folders before any command needs that. The next survey still finds all that is there by then. */
 export async function surveyAhead(root: string, home: string): Promise<void> {
   await scanFor(root, markerFor(root, home));
   doubtScan(root);

@@ -366,4 +366,24 @@ for (const [how, cover] of Object.entries({
     ),
   );
 
+test(
+  'a folder that is ignored again is left out again, and a failure of git moves no folder to the other side',
+  inWorkspace(
+    { script: obedient, git: true, settings: YOLO, files: { 'package.json': '{}', 'node_modules/patched.js': 'mine' } },
+    async (w) => {
+      w.write('build/out', 'old');
+      await run(w, await w.create('first'), shell('touch made'));
+      w.write('.gitignore', 'build/\n');
+      await run(w, 'first', shell('touch made again'));
+      const config = w.read('.git/config');
+      w.git('add', 'made');
+      w.write('.git/config', '[broken');
+      await run(w, await w.create('second'), shell('echo new | tee build/out node_modules/patched.js'));
+      w.write('.git/config', config);
+      await undo(w, 'second');
+      assert.equal([w.read('build/out'), w.read('node_modules/patched.js')], ['new\n', 'mine']);
+    },
+  ),
+);
+
 test.run();
