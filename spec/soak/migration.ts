@@ -4,7 +4,7 @@ import { execFileSync } from 'node:child_process';
 import { readdirSync } from 'node:fs';
 import { join } from 'node:path';
 import { within } from '../../lib/base/clock.ts';
-import { gate, makeWorkspace, stepOf, taskOf } from '../support/workspace.ts';
+import { gate, makeWorkspace, outputsOf, stepOf, taskOf } from '../support/workspace.ts';
 
 const CONCURRENCY = 16;
 const pathOf = (n: number) => `src/part ${n % 10}/m${n}.sh`;
@@ -19,7 +19,7 @@ function migrator(every: number) {
   return (request) => {
     const n = Number(/m(\d+)\.sh/.exec(taskOf(request))[1]);
     const [fate, step, path] = [fateOf(n, every), stepOf(request), pathOf(n)];
-    const { text } = request.last;
+    const text = [...outputsOf(request), request.last.text].join('\n');
     const edit = (file, old, now) => ({ name: 'edit', args: { path: file, old, new: now } });
     const other = { cheats: `test/m${n}.sh`, shares: 'CHANGES' }[fate];
     if (step === 0) return { calls: [read(path), ...(other ? [read(other)] : [])] };
