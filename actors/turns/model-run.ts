@@ -73,8 +73,8 @@ export class ModelRun extends SessionRun {
   }
 
   /**
-   * Whether to read the workspace ahead. A mere question must not have a person's downloads or home folder copied, so before
-   * the first call that takes a checked-out branch or commit, and a mode that does not ask.
+   * Whether to read the workspace ahead. Before the first call, that is done only in a repository and in a mode that does
+   * not ask, so that a mere question does not have a person's downloads or home folder copied.
    */
   private expectsChanges({ situation: { mode, branch } }: StepConfig): boolean {
     if (this.transcript.calls.length > 0) return mode !== 'read_only';
